@@ -1,0 +1,31 @@
+# Configured by ./run, which supplies the toolchain and the libraries.
+cmake_minimum_required(VERSION 3.28)
+project(tarn VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
+set(CMAKE_CXX_FLAGS_SANITIZE "-O1 -g1 -DNDEBUG -fsanitize=address,undefined")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> qcsT <TARGET> <OBJECTS>")  # thin archives
+set(CMAKE_CXX_ARCHIVE_FINISH "")
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -march=x86-64-v2)
+add_link_options(-fuse-ld=mold -Wl,--as-needed)
+include_directories(src)
+include_directories(SYSTEM ${CMAKE_PREFIX_PATH}/include)
+link_directories(${CMAKE_PREFIX_PATH}/lib)
+find_package(absl REQUIRED)
+include(cmake/targets.cmake)
+enable_testing()
+
+# Lowest layer first: a layer includes only those before it.
+foreach(folder src/base src/values src/formats src/storage src/catalog src/sql src/plan src/engine
+               src/jobs src/api src/cli tests/unit bench)
+  add_subdirectory(${folder})
+endforeach()

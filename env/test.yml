@@ -1,0 +1,13 @@
+# Google's own clients, and what the tests drive them with.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - pytest=9.1
+  - google-cloud-sdk=588.0.0
+  - google-cloud-bigquery=3.40.1
+  - google-cloud-bigquery-storage=2.36.2
+  - google-cloud-storage=3.13.0
+  - pandas
+  - db-dtypes
+  - pyarrow
+  - fastavro=1.12

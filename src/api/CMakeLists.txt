@@ -1,0 +1,1 @@
+tarn_layer(api tarn_jobs boost_url ssl)

@@ -1,0 +1,63 @@
+#include "base/system.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/random.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "base/clock.h"
+
+namespace tarn {
+
+std::string RandomBytes(size_t count) {
+  std::string bytes(count, '\0');
+  for (size_t filled = 0; filled < count;) {
+    const ssize_t got = getrandom(bytes.data() + filled, count - filled, 0);
+    TARN_ASSERT(got > 0 || errno == EINTR);
+    if (got > 0) filled += got;
+  }
+  return bytes;
+}
+
+std::string RandomHex(size_t digits) {
+  return ToHex(RandomBytes(digits / 2 + 1)).substr(0, digits);
+}
+
+void UseLargeThreadStacks() {
+  constexpr size_t kStackBytes = size_t{64} << 20;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+Result<void*> LoadModuleSymbol(std::string_view name, const char* symbol) {
+  std::error_code ignored;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  const std::string file = Format("libtarn_{}.so", name);
+  auto path = folder / file;
+  if (!std::filesystem::exists(path, ignored)) path = folder / "../lib/tarn" / file;
+  void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* address = module == nullptr ? nullptr : dlsym(module, symbol);
+  if (address == nullptr) {
+    return MakeError(Reason::kInternal, "Could not load the {} module: {}", name, dlerror());
+  }
+  return address;
+}
+
+void Log(Severity severity, std::string_view message) {
+  constexpr std::array kNames = {"INFO", "WARNING", "ERROR"};
+  std::string line =
+      Format("{} {} ", FormatRfc3339(Clock().Now()), kNames[static_cast<int>(severity)]);
+  // Messages quote users' text, which must not start a line of its own or drive the terminal.
+  for (const char c : message) line += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+  line += '\n';
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace tarn

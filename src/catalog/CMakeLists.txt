@@ -1,0 +1,1 @@
+tarn_layer(catalog tarn_storage)

@@ -1,0 +1,73 @@
+// The one store of projects, datasets, tables, routines, buckets and every other resource.
+// It checks no access: the services over it do.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "storage/meta_store.h"
+
+namespace tarn::catalog {
+
+struct Resource {
+  std::string name;     // "projects/p/datasets/d", "buckets/b"
+  std::string parent;   // whose policy it inherits
+  JsonObject document;  // what users set, in the shape of Google's API
+  JsonObject internal;  // what Tarn keeps beside it, never shown
+  JsonObject policy;    // IAM
+  // Set by the store.
+  std::string etag;
+  Micros created = 0;
+  Micros updated = 0;
+
+  // The last part of the name.
+  std::string_view id() const { return std::string_view(name).substr(name.rfind('/') + 1); }
+};
+
+using ResourcePtr = std::shared_ptr<const Resource>;
+
+struct PageRequest {
+  std::string token;
+  size_t size = SIZE_MAX;
+};
+
+template <typename Item>
+struct Page {
+  std::vector<Item> items;
+  std::string next_token;  // empty on the last page
+};
+
+// Thread-safe. Everything is in memory; changes are staged into a MetaStore commit.
+class ResourceStore {
+ public:
+  static Result<std::unique_ptr<ResourceStore>> Open(storage::MetaStore& meta, const Clock& clock);
+
+  ResourcePtr Get(std::string_view name) const;  // nullptr if there is none
+  // The resources directly in `collection` ("projects/p/datasets") that `keep` takes, by name.
+  Page<ResourcePtr> List(std::string_view collection, const PageRequest& page = {},
+                         const std::function<bool(const Resource&)>& keep = {}) const;
+  // Every resource whose name starts with `prefix`.
+  std::vector<ResourcePtr> Below(std::string_view prefix) const;
+
+  // Stamps the etag and the times (`created` only if it is 0), and returns what will be stored.
+  ResourcePtr Put(storage::WriteBatch& batch, Resource resource);
+  void Erase(storage::WriteBatch& batch, const std::string& name);
+
+ private:
+  explicit ResourceStore(const Clock& clock) : clock_(clock) {}
+
+  const Clock& clock_;
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, ResourcePtr, std::less<>> resources_;
+};
+
+// `conditionNotMet` unless `etag` is empty or is the resource's.
+Status CheckEtag(const Resource& resource, std::string_view etag);
+
+}  // namespace tarn::catalog

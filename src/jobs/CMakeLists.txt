@@ -1,0 +1,1 @@
+tarn_layer(jobs tarn_engine)

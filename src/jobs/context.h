@@ -1,0 +1,106 @@
+// What one job runs with, and what each of its statements gives back.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/cancellation.h"
+#include "base/json.h"
+#include "catalog/access.h"
+#include "catalog/names.h"
+#include "jobs/rows.h"
+#include "sql/environment.h"
+
+namespace tarn::storage {
+struct WriteBatch;
+}
+
+namespace tarn::jobs {
+
+class Transaction;
+
+// What the statements of a script, or the jobs of a BigQuery session, share. One job uses it at
+// a time. Map keys are lower case.
+struct Session {
+  std::string id;  // empty unless the client asked for a session
+  // Holds the temporary tables. Made on first use, and dropped when the session ends.
+  std::optional<catalog::DatasetName> temporary_dataset;
+  std::map<std::string, std::shared_ptr<const sql::Routine>> temporary_routines;
+  std::map<std::string, Value> variables;         // those now in scope
+  std::map<std::string, Value> system_variables;  // those that have been set, without the @@
+  std::shared_ptr<Transaction> transaction;       // the open one
+};
+
+struct Parameters {
+  std::map<std::string, Value> named;  // by lower-case name
+  std::vector<Value> positional;
+};
+
+struct Cost {
+  int64_t bytes_processed = 0;
+  int64_t bytes_billed = 0;
+  int64_t partitions_processed = 0;
+  Micros cpu_time = 0;
+  std::set<catalog::TableName> referenced_tables;
+
+  void Add(const Cost& other);
+};
+
+struct Outcome {
+  std::string statement_type;  // "SELECT", "CREATE_TABLE"; empty for a load, copy or extract
+  // More members for the job's `statistics.query`, `.load`, `.copy` or `.extract`.
+  JsonObject statistics;
+  Cost cost;
+  RowsPtr rows;                                   // a result; in a dry run, with no rows
+  std::optional<catalog::TableName> destination;  // the table that it made or wrote
+  std::vector<Error> warnings;                    // for `status.errors`, such as skipped rows
+};
+
+// Used by the job's own thread only.
+struct Context {
+  Services& services;
+  catalog::Caller caller;
+  std::string project;  // the job's
+  std::string job_id;
+  // Empty until the job names one or UseLocation settles it.
+  std::string location;
+  // `configuration.query`, `.load`, `.copy` or `.extract`.
+  const JsonObject& configuration;
+  bool dry_run = false;
+  const Cancellation& cancellation;
+  Session& session;
+  Parameters parameters;
+  // True while a script's statements run: the job's destination and cache are not theirs.
+  bool in_script = false;
+  // When the statement now running began, for CURRENT_TIMESTAMP.
+  Micros statement_time = 0;
+  // What Tarn took that BigQuery would refuse; shown on the job.
+  std::set<std::string> tolerated;
+
+  // Records a script's statement as a child job, and returns its id. `script_statistics` is the
+  // API's ScriptStatistics.
+  std::function<std::string(std::string_view sql, const Result<Outcome>& outcome, Micros started,
+                            JsonObject script_statistics)>
+      record_child;
+  // Stages the job's success in the commit that makes its effect durable. Unset in a script.
+  std::function<void(storage::WriteBatch& batch, const Outcome& outcome)> stage_success;
+
+  // A name of one to three parts, completed from the session's temporary tables (`_SESSION.t`
+  // too) and then `@@dataset_project_id` and `@@dataset_id`, which hold the default dataset.
+  Result<catalog::TableName> ResolveTable(sql::Path path) const;
+  Result<catalog::DatasetName> ResolveDataset(sql::Path path) const;
+  // The session's dataset of temporary tables, made if need be.
+  Result<catalog::DatasetName> TemporaryDataset();
+  // Call it for each dataset that the job touches: the first settles `location`, and one that is
+  // elsewhere is `notFound`, as in BigQuery.
+  Status UseLocation(const catalog::DatasetName& dataset);
+  // See sql::Environment::Tolerate.
+  bool Tolerate(std::string_view what);
+};
+
+}  // namespace tarn::jobs

@@ -1,0 +1,1 @@
+tarn_layer(plan tarn_sql tarn_catalog)

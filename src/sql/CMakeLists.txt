@@ -1,0 +1,1 @@
+tarn_layer(sql tarn_values)

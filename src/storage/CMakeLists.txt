@@ -1,0 +1,1 @@
+tarn_layer(storage tarn_formats sqlite3 roaring)
