@@ -28,6 +28,9 @@ struct TableName {
   std::string dataset;
   std::string table;
 
+  // From the resource name of a table, or of a dataset, which leaves `table` empty.
+  static TableName FromResource(std::string_view resource);
+
   DatasetName parent() const { return {project, dataset}; }
   std::string Resource(std::string_view collection = "tables") const;
   std::string ToString() const;  // "p:d.t"
@@ -40,7 +43,7 @@ Status ValidateDatasetId(std::string_view id);
 Status ValidateTableId(std::string_view id);
 Status ValidateRoutineId(std::string_view id);
 
-// BigQuery's and Cloud Storage's spelling of a location ("us" is "US"), or `invalid`.
+// BigQuery's spelling of a location ("us" is "US", regions are in lower case), or `invalid`.
 Result<std::string> CanonicalLocation(std::string_view location);
 
 }  // namespace tarn::catalog
