@@ -41,6 +41,8 @@ class FileSystem {
 
   // Replaces any file at `path`. Files and folders are private to the server's user.
   virtual Result<std::unique_ptr<WritableFile>> Create(const std::string& path) = 0;
+  // A file that exists, as it is: to append to it, or to sync what a library wrote there.
+  virtual Result<std::unique_ptr<WritableFile>> Reopen(const std::string& path) = 0;
   virtual Result<ReadableFilePtr> Open(const std::string& path) = 0;
   virtual Status Rename(const std::string& from, const std::string& to) = 0;
   virtual Status Remove(const std::string& path) = 0;
@@ -49,6 +51,10 @@ class FileSystem {
   // Makes the folder's entries durable.
   virtual Status SyncFolder(const std::string& folder) = 0;
 };
+
+Result<std::string> ReadWholeFile(FileSystem& files, const std::string& path);
+// Durably replaces the file at `path`: a crash leaves the old bytes or the new.
+Status ReplaceFile(FileSystem& files, const std::string& path, std::string_view bytes);
 
 // With `sync` false, the Sync calls do nothing: for `--ephemeral`.
 std::unique_ptr<FileSystem> MakeLocalFileSystem(bool sync);

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/bytes.h"
 #include "values/column.h"
 
 namespace tarn::formats {
@@ -14,5 +15,8 @@ namespace tarn::formats {
 std::string EncodeBatch(const Batch& batch);
 // `dataLoss` if the bytes are damaged.
 Result<Batch> DecodeBatch(std::string_view bytes, std::span<const Type> types);
+
+void PutType(std::string& out, const Type& type);
+Type ReadType(ByteReader& in);
 
 }  // namespace tarn::formats

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -33,6 +35,8 @@ class DataDirectory {
   std::string path_;
   int lock_;
   bool is_new_;
+  mutable std::mutex mutex_;
+  mutable std::set<std::string> folders_;  // known to exist durably
 };
 
 }  // namespace tarn::storage

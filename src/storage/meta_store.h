@@ -47,6 +47,8 @@ class MetaStore {
   // Runs `stage` while no other commit is staged, so that what it checks still holds when its
   // batch is written. All of the batch is written or none; none if `stage` fails. `stage` may
   // read this store, and does not see its own batch. Concurrent commits share a sync.
+  // A synced commit, even an empty one, makes all earlier commits durable too. If a sync fails,
+  // the outcome of the commits that waited for it is unknown, and every later one is refused.
   Status Commit(const std::function<Status(WriteBatch&)>& stage,
                 Durability durability = Durability::kSynced);
 
@@ -56,6 +58,9 @@ class MetaStore {
   // `visit` returns false. `visit` must not use this store.
   using Visit = std::function<bool(std::string_view key, std::string_view value)>;
   Status Scan(std::string_view prefix, std::string_view from, const Visit& visit) const;
+
+  // Checks the database's structure and every value's checksum; `dataLoss` names the file.
+  Status Verify() const;
 
  private:
   struct Impl;

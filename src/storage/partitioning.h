@@ -30,6 +30,11 @@ struct Partitioning {
 // A partition's id is its decorator ("20250301", "100", "__NULL__"); "" when there are none.
 std::string PartitionOf(const Partitioning& partitioning, Cell key);
 
+// Which values of a `key` column share a partition with the non-NULL `value`: at least those from
+// `first` to `second`. It spares a writer from naming the partition of each row.
+std::pair<int64_t, int64_t> PartitionSpan(const Partitioning& partitioning, TypeKind key,
+                                          int64_t value);
+
 // The least and greatest key that partition `id` can hold, in the unit of a `key` column.
 // Nothing for the two special partitions, or for text that is no id of this partitioning.
 std::optional<std::pair<int64_t, int64_t>> PartitionBounds(const Partitioning& partitioning,
