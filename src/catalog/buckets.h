@@ -26,6 +26,9 @@ struct ObjectName {
 // Splits "gs://bucket/name". The name may be empty.
 Result<ObjectName> ParseStorageUri(std::string_view uri);
 std::string BucketResource(std::string_view bucket);
+int64_t MetagenerationOf(const Resource& bucket);
+// A checksum as Cloud Storage writes it: big-endian, in base64.
+std::string EncodeCrc32c(uint32_t crc);
 
 // A generation of 0 stands for "there is no live object".
 struct Preconditions {

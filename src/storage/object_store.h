@@ -131,4 +131,8 @@ class ObjectStore {
   std::atomic<int64_t> last_generation_ = 0;
 };
 
+// Gives a range of `file` to `sink` in order, holding little of it at a time.
+Status ReadInPieces(const ReadableFile& file, int64_t offset, int64_t length,
+                    const std::function<Status(std::string_view)>& sink);
+
 }  // namespace tarn::storage
