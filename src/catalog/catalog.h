@@ -101,6 +101,14 @@ class Catalog {
 
  private:
   Result<ResourcePtr> FindDataset(const DatasetName& name) const;
+  // Checks access, and then that the dataset exists.
+  Result<ResourcePtr> ReachDataset(const Caller& caller, const DatasetName& name,
+                                   std::string_view permission);
+  Status CheckChange(const Caller& caller, const TableChange& change);
+  Result<Table> Assemble(const TableName& name, ResourcePtr resource, storage::VersionPtr version,
+                         Micros now);
+  Result<ResourcePtr> FindRoutine(const Caller& caller, const TableName& name,
+                                  std::string_view permission);
   Result<std::optional<Table>> LoadTable(const TableName& name);
   Result<std::shared_ptr<const TableDefinition>> DefinitionOf(const storage::Version& version);
   Result<Table> StageChange(storage::WriteBatch& batch, TableChange& change);
@@ -118,6 +126,8 @@ class Catalog {
   std::unordered_map<std::shared_ptr<const std::string>, std::shared_ptr<const TableDefinition>>
       definitions_;
 };
+
+Error TableNotFound(const TableName& name, std::string_view location);
 
 // The Dataset or Routine resource as the API gives it, but for `selfLink`.
 JsonObject DatasetToJson(const Resource& dataset);

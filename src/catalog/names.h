@@ -9,6 +9,8 @@
 
 namespace tarn::catalog {
 
+inline constexpr std::string_view kTemporaryDatasetPrefix = "_tarn_script_";
+
 std::string ProjectResource(std::string_view project);
 
 struct DatasetName {
@@ -19,6 +21,8 @@ struct DatasetName {
   std::string ToString() const;  // "p:d", as the API's messages write it
   // Result and script datasets start with an underscore, and are not listed unless asked for.
   bool hidden() const { return dataset.starts_with('_'); }
+  // Holds the temporary tables of a script or a session.
+  bool temporary() const { return dataset.starts_with(kTemporaryDatasetPrefix); }
   auto operator<=>(const DatasetName&) const = default;
 };
 

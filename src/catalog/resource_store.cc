@@ -11,7 +11,9 @@ constexpr std::string_view kKeyPrefix = "resource/";
 
 std::string Key(std::string_view name) { return Format("{}{}", kKeyPrefix, name); }
 
-std::string Encode(const Resource& resource) {
+}  // namespace
+
+JsonObject ResourceToJson(const Resource& resource) {
   JsonObject record;
   record["parent"] = resource.parent;
   record["document"] = resource.document;
@@ -20,37 +22,35 @@ std::string Encode(const Resource& resource) {
   record["etag"] = resource.etag;
   record["created"] = resource.created;
   record["updated"] = resource.updated;
-  return ToText(record);
+  return record;
 }
 
-Result<Resource> Decode(std::string_view name, std::string_view text) {
-  auto record = ParseJsonObject(text);
-  if (!record.ok()) return MakeError(Reason::kDataLoss, "The record of {} is damaged", name);
-  return Resource{.name = std::string(name),
-                  .parent = std::string(StringAt(*record, "parent")),
-                  .document = std::move(MutableObject(*record, "document")),
-                  .internal = std::move(MutableObject(*record, "internal")),
-                  .policy = std::move(MutableObject(*record, "policy")),
-                  .etag = std::string(StringAt(*record, "etag")),
-                  .created = IntegerAt(*record, "created"),
-                  .updated = IntegerAt(*record, "updated")};
+Resource ResourceFromJson(std::string name, JsonObject record) {
+  return {.name = std::move(name),
+          .parent = std::string(StringAt(record, "parent")),
+          .document = std::move(MutableObject(record, "document")),
+          .internal = std::move(MutableObject(record, "internal")),
+          .policy = std::move(MutableObject(record, "policy")),
+          .etag = std::string(StringAt(record, "etag")),
+          .created = IntegerAt(record, "created"),
+          .updated = IntegerAt(record, "updated")};
 }
-
-}  // namespace
 
 Result<std::unique_ptr<ResourceStore>> ResourceStore::Open(storage::MetaStore& meta,
                                                            const Clock& clock) {
   std::unique_ptr<ResourceStore> store(new ResourceStore(clock));
   Status decoded;
   TARN_CHECK(meta.Scan(kKeyPrefix, {}, [&](std::string_view key, std::string_view value) {
-    const std::string_view name = key.substr(kKeyPrefix.size());
-    auto resource = Decode(name, value);
-    decoded = resource.status();
-    if (resource.ok()) {
-      store->resources_.emplace_hint(store->resources_.end(), name,
-                                     std::make_shared<const Resource>(*std::move(resource)));
+    const std::string name(key.substr(kKeyPrefix.size()));
+    auto record = ParseJsonObject(value);
+    if (!record.ok()) {
+      decoded = MakeError(Reason::kDataLoss, "The record of {} is damaged", name);
+      return false;
     }
-    return decoded.ok();
+    store->resources_.emplace_hint(
+        store->resources_.end(), name,
+        std::make_shared<const Resource>(ResourceFromJson(name, *std::move(record))));
+    return true;
   }));
   TARN_CHECK(decoded);
   return store;
@@ -103,7 +103,7 @@ ResourcePtr ResourceStore::Put(storage::WriteBatch& batch, Resource resource) {
   resource.etag = ToBase64(RandomBytes(12));
   resource.updated = clock_.Now();
   if (resource.created == 0) resource.created = resource.updated;
-  batch.Put(Key(resource.name), Encode(resource));
+  batch.Put(Key(resource.name), ToText(ResourceToJson(resource)));
   auto stored = std::make_shared<const Resource>(std::move(resource));
   batch.OnCommit([this, stored] {
     const std::unique_lock lock(mutex_);

@@ -32,6 +32,10 @@ struct Resource {
 
 using ResourcePtr = std::shared_ptr<const Resource>;
 
+// A resource, but for its name, as it is stored.
+JsonObject ResourceToJson(const Resource& resource);
+Resource ResourceFromJson(std::string name, JsonObject record);
+
 struct PageRequest {
   std::string token;
   size_t size = SIZE_MAX;

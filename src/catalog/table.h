@@ -46,6 +46,9 @@ struct TableDefinition {
 // any; a change that BigQuery refuses (partitioning, kind) is then `invalid`.
 Result<TableDefinition> Define(TableDraft draft, const TableDefinition* previous);
 
+// True if both are partitioned in the same way, by a column of the same name.
+bool SamePartitioning(const storage::Layout& a, const storage::Layout& b);
+
 // As storage::Version holds it.
 std::string EncodeDefinition(const TableDefinition& definition);
 Result<TableDefinition> DecodeDefinition(std::string_view text);

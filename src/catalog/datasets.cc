@@ -1,0 +1,276 @@
+// Catalog's projects and datasets.
+#include <crc32c/crc32c.h>
+
+#include <algorithm>
+
+#include "catalog/catalog.h"
+#include "catalog/settings.h"
+
+namespace tarn::catalog {
+namespace {
+
+constexpr Micros kLongestHistory = 7 * kDay;
+
+// A deleted dataset is kept under this name, with its contents, for as long as its history.
+std::string Tombstone(const DatasetName& name) { return "deleted/" + name.Resource(); }
+
+JsonArray DefaultAccess(const Caller& creator) {
+  return {JsonObject{{"role", "WRITER"}, {"specialGroup", "projectWriters"}},
+          JsonObject{{"role", "OWNER"}, {"specialGroup", "projectOwners"}},
+          JsonObject{{"role", "OWNER"}, {"userByEmail", creator.email()}},
+          JsonObject{{"role", "READER"}, {"specialGroup", "projectReaders"}}};
+}
+
+Status NormalizeDataset(JsonObject& document) {
+  EraseMembers(document,
+               "kind etag id selfLink datasetReference type creationTime lastModifiedTime "
+               "satisfiesPzs satisfiesPzi");
+  DropNulls(document);
+  TARN_CHECK(
+      RefuseUnknown(document, "dataset",
+                    "friendlyName description labels location access defaultTableExpirationMs "
+                    "defaultPartitionExpirationMs maxTimeTravelHours defaultCollation "
+                    "defaultRoundingMode storageBillingModel"));
+  TARN_CHECK(ValidateDescriptive(document));
+  TARN_CHECK(ValidateColumnDefaults(document));
+  TARN_CHECK(GetObjects(document, "access"));
+  for (const std::string_view key : {"defaultTableExpirationMs", "defaultPartitionExpirationMs"}) {
+    if (IntegerAt(document, key, -1) == 0) document.erase(key);  // how clients clear it
+  }
+  TARN_CHECK(TakeMilliseconds(document, "defaultPartitionExpirationMs"));
+  TARN_TRY(const auto lifetime, TakeMilliseconds(document, "defaultTableExpirationMs"));
+  if (lifetime && *lifetime < kHour)
+    return Invalid("The default table expiration must be at least one hour");
+  TARN_TRY(const auto given_hours, GetInteger(document, "maxTimeTravelHours"));
+  const int64_t hours = given_hours.value_or(kLongestHistory / kHour);
+  if (hours < 48 || hours > kLongestHistory / kHour || hours % 24 != 0) {
+    return Invalid("The time travel window must be a multiple of 24 hours between 48 and 168");
+  }
+  document["maxTimeTravelHours"] = JsonInteger(hours);
+  TARN_TRY(const std::string location, GetString(document, "location"));
+  TARN_TRY(document["location"], CanonicalLocation(location.empty() ? "US" : location));
+  return Ok();
+}
+
+// `terms` are "labels.KEY" or "labels.KEY:VALUE".
+bool HasLabels(const Resource& dataset, std::span<const std::string_view> terms) {
+  const JsonObject& labels = ObjectAt(dataset.document, "labels");
+  return std::ranges::all_of(terms, [&](std::string_view term) {
+    const auto parts = Split(term.substr(term.find('.') + 1), ':');
+    return labels.contains(parts[0]) &&
+           (parts.size() == 1 || StringAt(labels, parts[0]) == parts[1]);
+  });
+}
+
+Error DatasetExists(const DatasetName& name) {
+  return MakeError(Reason::kDuplicate, "Already Exists: Dataset {}", name.ToString());
+}
+
+// What belongs to a script or a session ends with the server anyway.
+storage::Durability DurabilityOf(const DatasetName& name) {
+  return name.temporary() ? storage::Durability::kUnsynced : storage::Durability::kSynced;
+}
+
+}  // namespace
+
+Catalog::Catalog(storage::MetaStore& meta, ResourceStore& resources, storage::TableStore& tables,
+                 const Access& access, const Clock& clock)
+    : meta_(meta), resources_(resources), tables_(tables), access_(access), clock_(clock) {}
+
+Result<ResourcePtr> Catalog::GetProject(const Caller& caller, const std::string& project) {
+  TARN_CHECK(ValidateProjectId(project));
+  const std::string name = ProjectResource(project);
+  TARN_CHECK(access_.Check(caller, "resourcemanager.projects.get", name));
+  if (ResourcePtr found = resources_.Get(name)) return found;
+  if (!caller.is_owner()) return MakeError(Reason::kNotFound, "Not found: Project {}", project);
+  const auto create = [&](storage::WriteBatch& batch) {
+    constexpr int64_t kTwelveDigits = 100'000'000'000;
+    const auto number = static_cast<int64_t>(crc32c::Crc32c(project)) + kTwelveDigits;
+    if (!resources_.Get(name))
+      resources_.Put(batch, {.name = name, .document = {{"projectNumber", JsonInteger(number)}}});
+    return Ok();
+  };
+  // Naming it again would make it again, and whatever is put in it syncs it.
+  TARN_CHECK(meta_.Commit(create, storage::Durability::kUnsynced));
+  return resources_.Get(name);
+}
+
+Result<Page<ResourcePtr>> Catalog::ListProjects(const Caller& caller, const PageRequest& page) {
+  return resources_.List("projects", page, [&](const Resource& project) {
+    return access_.Check(caller, "resourcemanager.projects.get", project.name).ok();
+  });
+}
+
+Result<ResourcePtr> Catalog::FindDataset(const DatasetName& name) const {
+  TARN_CHECK(ValidateProjectId(name.project));
+  TARN_CHECK(ValidateDatasetId(name.dataset));
+  if (ResourcePtr dataset = resources_.Get(name.Resource())) return dataset;
+  return MakeError(Reason::kNotFound, "Not found: Dataset {}", name.ToString());
+}
+
+Result<ResourcePtr> Catalog::ReachDataset(const Caller& caller, const DatasetName& name,
+                                          std::string_view permission) {
+  TARN_CHECK(access_.Check(caller, permission, name.Resource()));
+  return FindDataset(name);
+}
+
+Result<std::string> Catalog::LocationOf(const DatasetName& name) const {
+  TARN_TRY(const ResourcePtr dataset, FindDataset(name));
+  return std::string(StringAt(dataset->document, "location"));
+}
+
+Micros Catalog::HistoryHorizon(const DatasetName& name) const {
+  if (name.temporary()) return clock_.Now();
+  ResourcePtr dataset = resources_.Get(name.Resource());
+  if (!dataset) dataset = resources_.Get(Tombstone(name));
+  return clock_.Now() -
+         (dataset ? IntegerAt(dataset->document, "maxTimeTravelHours") * kHour : kLongestHistory);
+}
+
+Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetName& name,
+                                           JsonObject document) {
+  TARN_CHECK(ValidateDatasetId(name.dataset));
+  TARN_CHECK(access_.Check(caller, "bigquery.datasets.create", ProjectResource(name.project)));
+  TARN_CHECK(NormalizeDataset(document));
+  if (ArrayAt(document, "access").empty()) document["access"] = DefaultAccess(caller);
+  TARN_TRY(const ResourcePtr project, GetProject(Caller::Owner(), name.project));
+  ResourcePtr created;
+  TARN_CHECK(meta_.Commit(
+      [&](storage::WriteBatch& batch) -> Status {
+        if (resources_.Get(name.Resource())) return DatasetExists(name);
+        if (resources_.Get(Tombstone(name))) resources_.Erase(batch, Tombstone(name));
+        created = resources_.Put(
+            batch,
+            {.name = name.Resource(), .parent = project->name, .document = std::move(document)});
+        return Ok();
+      },
+      DurabilityOf(name)));
+  return created;
+}
+
+Result<ResourcePtr> Catalog::GetDataset(const Caller& caller, const DatasetName& name) {
+  return ReachDataset(caller, name, "bigquery.datasets.get");
+}
+
+Result<Page<ResourcePtr>> Catalog::ListDatasets(const Caller& caller, const std::string& project,
+                                                const PageRequest& page, bool hidden,
+                                                std::string_view filter) {
+  TARN_CHECK(ValidateProjectId(project));
+  std::vector<std::string_view> terms = Split(filter, ' ');
+  std::erase(terms, "");
+  for (const std::string_view term : terms) {
+    if (!term.starts_with("labels."))
+      return Invalid("Invalid filter: {} is not labels.KEY or labels.KEY:VALUE", term);
+  }
+  return resources_.List(
+      ProjectResource(project) + "/datasets", page, [&](const Resource& dataset) {
+        return (hidden || !dataset.id().starts_with('_')) && HasLabels(dataset, terms) &&
+               access_.Check(caller, "bigquery.datasets.get", dataset.name).ok();
+      });
+}
+
+Result<ResourcePtr> Catalog::UpdateDataset(const Caller& caller, const DatasetName& name,
+                                           std::string_view etag, const EditDocument& edit) {
+  TARN_CHECK(access_.Check(caller, "bigquery.datasets.update", name.Resource()));
+  ResourcePtr updated;
+  TARN_CHECK(meta_.Commit([&](storage::WriteBatch& batch) -> Status {
+    TARN_TRY(const ResourcePtr current, FindDataset(name));
+    TARN_CHECK(CheckEtag(*current, etag));
+    Resource next = *current;
+    TARN_CHECK(edit(next.document));
+    for (const std::string_view kept : {"location", "access"}) {
+      if (Find(next.document, kept) == nullptr) next.document[kept] = current->document.at(kept);
+    }
+    TARN_CHECK(NormalizeDataset(next.document));
+    if (StringAt(next.document, "location") != StringAt(current->document, "location")) {
+      return Invalid("The location of a dataset cannot be changed");
+    }
+    updated = resources_.Put(batch, std::move(next));
+    return Ok();
+  }));
+  return updated;
+}
+
+Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, bool contents) {
+  TARN_CHECK(access_.Check(caller, "bigquery.datasets.delete", name.Resource()));
+  const std::string tables = name.Resource() + "/tables";
+  return meta_.Commit(
+      [&](storage::WriteBatch& batch) -> Status {
+        TARN_TRY(const ResourcePtr dataset, FindDataset(name));
+        Resource tombstone = *dataset;
+        tombstone.name = Tombstone(name);
+        JsonArray kept;
+        for (const ResourcePtr& child : resources_.Below(dataset->name + "/")) {
+          const bool is_table = child->name == Format("{}/{}", tables, child->id());
+          if (!contents) {
+            if (is_table) {
+              TARN_TRY(const auto table, LoadTable(TableName::FromResource(child->name)));
+              if (!table) {  // expired
+                TARN_CHECK(StageDrop(batch, child->name));
+                continue;
+              }
+            }
+            return MakeError(Reason::kResourceInUse, "Dataset {} is still in use", name.ToString());
+          }
+          JsonObject record = ResourceToJson(*child);
+          record["name"] = child->name;
+          if (is_table) {
+            TARN_TRY(const storage::VersionPtr last, tables_.Latest(child->name));
+            record["version"] = last->time;
+            TARN_CHECK(tables_.Stage(batch, child->name, {.drop = true}));
+          }
+          resources_.Erase(batch, child->name);
+          kept.emplace_back(std::move(record));
+        }
+        resources_.Erase(batch, dataset->name);
+        // Text rather than a tree, since it stays in memory and is seldom read.
+        tombstone.internal["contents"] = ToText(Json(std::move(kept)));
+        if (!name.temporary()) resources_.Put(batch, std::move(tombstone));
+        return Ok();
+      },
+      DurabilityOf(name));
+}
+
+Result<ResourcePtr> Catalog::UndeleteDataset(const Caller& caller, const DatasetName& name) {
+  TARN_CHECK(access_.Check(caller, "bigquery.datasets.create", ProjectResource(name.project)));
+  ResourcePtr restored;
+  TARN_CHECK(meta_.Commit([&](storage::WriteBatch& batch) -> Status {
+    if (resources_.Get(name.Resource())) return DatasetExists(name);
+    const ResourcePtr tombstone = resources_.Get(Tombstone(name));
+    if (!tombstone || tombstone->updated < HistoryHorizon(name)) return FindDataset(name).status();
+    TARN_TRY(Json contents, ParseJson(StringAt(tombstone->internal, "contents")));
+    for (Json& item : contents.as_array()) {
+      JsonObject& record = item.as_object();
+      const std::string child(StringAt(record, "name"));
+      if (record.contains("version")) {
+        TARN_TRY(const storage::VersionPtr last, tables_.At(child, IntegerAt(record, "version")));
+        if (!last || !last->definition) return FindDataset(name).status();
+        TARN_CHECK(tables_.Stage(batch, child,
+                                 {.definition = *last->definition, .added = last->segments}));
+      }
+      resources_.Put(batch, ResourceFromJson(child, std::move(record)));
+    }
+    Resource dataset = *tombstone;
+    dataset.name = name.Resource();
+    dataset.internal.erase("contents");
+    resources_.Erase(batch, tombstone->name);
+    restored = resources_.Put(batch, std::move(dataset));
+    return Ok();
+  }));
+  return restored;
+}
+
+JsonObject DatasetToJson(const Resource& dataset) {
+  const DatasetName name = TableName::FromResource(dataset.name).parent();
+  JsonObject json = dataset.document;
+  json["kind"] = "bigquery#dataset";
+  json["etag"] = dataset.etag;
+  json["id"] = name.ToString();
+  json["datasetReference"] = JsonObject{{"projectId", name.project}, {"datasetId", name.dataset}};
+  json["type"] = "DEFAULT";
+  json["creationTime"] = JsonInteger(dataset.created / kMillisecond);
+  json["lastModifiedTime"] = JsonInteger(dataset.updated / kMillisecond);
+  return json;
+}
+
+}  // namespace tarn::catalog

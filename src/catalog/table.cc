@@ -1,0 +1,80 @@
+#include "catalog/table.h"
+
+#include <array>
+#include <set>
+
+#include "values/schema_json.h"
+
+namespace tarn::catalog {
+
+int64_t LiveBytes(const storage::LiveSegment& live, const Field& field) {
+  const int64_t whole = live.segment->Statistics(field)->logical_bytes;
+  if (live.deleted.empty()) return whole;
+  // Exact for a column of one width with no NULLs; otherwise in proportion, until compaction.
+  return static_cast<int64_t>(Int128{whole} * live.live_rows() / live.segment->rows());
+}
+
+int64_t Table::RowCount() const {
+  int64_t rows = 0;
+  for (const storage::LiveSegment& live : version->segments) rows += live.live_rows();
+  return rows;
+}
+
+int64_t Table::LogicalBytes() const {
+  int64_t bytes = 0;
+  for (const storage::LiveSegment& live : version->segments) {
+    for (const Field& field : schema()) bytes += LiveBytes(live, field);
+  }
+  return bytes;
+}
+
+std::string_view KindName(TableKind kind) {
+  constexpr std::array kNames = {"TABLE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL", "SNAPSHOT"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+JsonObject ToJson(const TableName& name) {
+  return {{"projectId", name.project}, {"datasetId", name.dataset}, {"tableId", name.table}};
+}
+
+JsonObject ToJson(const Table& table) {
+  JsonObject json = table.definition->document;
+  json["kind"] = "bigquery#table";
+  json["etag"] = table.resource->etag;
+  json["id"] = table.name.ToString();
+  json["tableReference"] = ToJson(table.name);
+  json["type"] = KindName(table.definition->kind);
+  json["location"] = table.location;
+  if (!table.schema().empty()) json["schema"] = SchemaToJson(table.schema());
+  json["creationTime"] = JsonInteger(table.resource->created / kMillisecond);
+  json["lastModifiedTime"] =
+      JsonInteger(std::max(table.resource->updated, table.version->time) / kMillisecond);
+  json["numRows"] = JsonInteger(table.RowCount());
+  const Json bytes = JsonInteger(table.LogicalBytes());
+  for (const char* key : {"numBytes", "numTotalLogicalBytes", "numActiveLogicalBytes"})
+    json[key] = bytes;
+  for (const char* key : {"numLongTermBytes", "numLongTermLogicalBytes"}) json[key] = "0";
+  if (table.definition->layout.partitioning.kind != storage::Partitioning::Kind::kNone) {
+    std::set<std::string_view> partitions;
+    for (const auto& live : table.version->segments) partitions.insert(live.segment->partition());
+    json["numPartitions"] = JsonInteger(std::ssize(partitions));
+  }
+  if (const Json* refreshed = Find(table.resource->internal, "lastRefreshTime")) {
+    MutableObject(json, "materializedView")["lastRefreshTime"] = *refreshed;
+  }
+  return json;
+}
+
+Result<TableName> TableNameFromJson(const JsonObject& reference, std::string_view default_project) {
+  TableName name;
+  TARN_TRY(name.project, GetString(reference, "projectId", default_project));
+  TARN_TRY(name.dataset, GetString(reference, "datasetId"));
+  TARN_TRY(name.table, GetString(reference, "tableId"));
+  if (name.dataset.empty() || name.table.empty()) {
+    return Error{Reason::kRequired,
+                 "Required parameter is missing: a table reference needs datasetId and tableId"};
+  }
+  return name;
+}
+
+}  // namespace tarn::catalog
