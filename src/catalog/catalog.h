@@ -95,9 +95,11 @@ class Catalog {
   // The location of a dataset, which tells nothing else of it and so needs no permission.
   Result<std::string> LocationOf(const DatasetName& name) const;
 
-  // Drops expired tables and partitions, compacts, and forgets history past its window.
-  // `thorough` visits every table, rather than only those written lately.
-  Status Maintain(bool thorough);
+  // A time such that every commit of several tables is wholly visible before it, or wholly after.
+  Micros SnapshotTime();
+
+  // Drops expired tables and partitions, and forgets history past its window. Visits every table.
+  Status Maintain();
 
  private:
   Result<ResourcePtr> FindDataset(const DatasetName& name) const;
@@ -121,6 +123,7 @@ class Catalog {
   storage::TableStore& tables_;
   const Access& access_;
   const Clock& clock_;
+  std::mutex joint_commit_mutex_;
   std::mutex definitions_mutex_;
   // Parsed definitions, by the text that versions share.
   std::unordered_map<std::shared_ptr<const std::string>, std::shared_ptr<const TableDefinition>>

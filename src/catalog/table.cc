@@ -7,11 +7,22 @@
 
 namespace tarn::catalog {
 
-int64_t LiveBytes(const storage::LiveSegment& live, const Field& field) {
-  const int64_t whole = live.segment->Statistics(field)->logical_bytes;
-  if (live.deleted.empty()) return whole;
+int64_t LiveBytes(const ColumnSource& source, const storage::RowSet& deleted, const Field& field) {
+  const std::optional<ColumnStatistics> known = source.Statistics(field);
+  if (!known || deleted.empty()) return known ? known->logical_bytes : 0;
   // Exact for a column of one width with no NULLs; otherwise in proportion, until compaction.
-  return static_cast<int64_t>(Int128{whole} * live.live_rows() / live.segment->rows());
+  return static_cast<int64_t>(Int128{known->logical_bytes} * (source.rows() - deleted.size()) /
+                              source.rows());
+}
+
+int64_t LiveBytes(const storage::LiveSegment& live, const Field& field) {
+  return LiveBytes(*live.segment, live.deleted, field);
+}
+
+size_t CountPartitions(std::span<const storage::LiveSegment> segments) {
+  std::set<std::string_view> partitions;
+  for (const storage::LiveSegment& live : segments) partitions.insert(live.segment->partition());
+  return partitions.size();
 }
 
 int64_t Table::RowCount() const {
@@ -55,9 +66,7 @@ JsonObject ToJson(const Table& table) {
     json[key] = bytes;
   for (const char* key : {"numLongTermBytes", "numLongTermLogicalBytes"}) json[key] = "0";
   if (table.definition->layout.partitioning.kind != storage::Partitioning::Kind::kNone) {
-    std::set<std::string_view> partitions;
-    for (const auto& live : table.version->segments) partitions.insert(live.segment->partition());
-    json["numPartitions"] = JsonInteger(std::ssize(partitions));
+    json["numPartitions"] = std::to_string(CountPartitions(table.version->segments));
   }
   if (const Json* refreshed = Find(table.resource->internal, "lastRefreshTime")) {
     MutableObject(json, "materializedView")["lastRefreshTime"] = *refreshed;

@@ -68,6 +68,9 @@ struct Table {
 
 // The logical size of the segment's live rows in one column.
 int64_t LiveBytes(const storage::LiveSegment& live, const Field& field);
+int64_t LiveBytes(const ColumnSource& source, const storage::RowSet& deleted, const Field& field);
+
+size_t CountPartitions(std::span<const storage::LiveSegment> segments);
 
 // "TABLE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL" or "SNAPSHOT".
 std::string_view KindName(TableKind kind);

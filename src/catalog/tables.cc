@@ -8,16 +8,9 @@ namespace tarn::catalog {
 namespace {
 
 constexpr size_t kMostPartitions = 10'000;
-constexpr size_t kMostPartitionsWritten = 4'000;
 
 Error TableExists(const TableName& name) {
   return MakeError(Reason::kDuplicate, "Already Exists: Table {}", name.ToString());
-}
-
-size_t CountPartitions(std::span<const storage::LiveSegment> segments) {
-  std::set<std::string_view> partitions;
-  for (const storage::LiveSegment& live : segments) partitions.insert(live.segment->partition());
-  return partitions.size();
 }
 
 std::vector<std::string> ExpiredPartitions(const TableDefinition& definition,
@@ -245,13 +238,6 @@ Status Catalog::RenameTable(const Caller& caller, const TableName& name,
 Status Catalog::CheckChange(const Caller& caller, const TableChange& change) {
   const storage::TableEdit& edit = change.edit;
   const std::string resource = change.name.Resource();
-  if (edit.added.size() > kMostPartitionsWritten && !change.replace &&
-      CountPartitions(edit.added) > kMostPartitionsWritten) {
-    return MakeError(
-        Reason::kResourcesExceeded,
-        "Too many partitions produced by query, allowed {}, query produces at least {} partitions",
-        kMostPartitionsWritten, CountPartitions(edit.added));
-  }
   if (!change.seen || change.replace) {
     TARN_CHECK(access_.Check(caller, "bigquery.tables.create", change.name.parent().Resource()));
     return change.replace && resources_.Get(resource)
@@ -314,6 +300,8 @@ Result<std::vector<Table>> Catalog::Commit(
     TARN_CHECK(CheckChange(caller, change));
     temporary &= change.name.parent().temporary();
   }
+  std::unique_lock joint(joint_commit_mutex_, std::defer_lock);
+  if (changes.size() > 1) joint.lock();
   std::vector<Table> tables;
   TARN_CHECK(meta_.Commit(
       [&](storage::WriteBatch& batch) -> Status {
@@ -341,13 +329,12 @@ Status Catalog::ExpireTable(const TableName& name) {
       storage::Durability::kUnsynced);
 }
 
-Status Catalog::Maintain(bool thorough) {
-  for (const std::string& resource : tables_.TakeCompactionCandidates()) {
-    const auto table = LoadTable(TableName::FromResource(resource));
-    if (!table.ok() || !*table || (*table)->name.Resource() != resource) continue;
-    TARN_CHECK(tables_.Compact(resource, (*table)->definition->layout));
-  }
-  if (!thorough) return Ok();
+Micros Catalog::SnapshotTime() {
+  const std::lock_guard lock(joint_commit_mutex_);
+  return clock_.Now();
+}
+
+Status Catalog::Maintain() {
   for (const ResourcePtr& resource : resources_.Below("projects/")) {
     const TableName name = TableName::FromResource(resource->name);
     if (name.Resource() == resource->name) TARN_CHECK(ExpireTable(name));

@@ -49,8 +49,9 @@ struct ScanTable : sql::Table {
   std::vector<size_t> partition_keys;
   std::vector<size_t> clustering;
   bool require_partition_filter = false;
-  bool integer_range = false;  // then no function of the key prunes
-  bool billed = true;          // false for metadata and cached results
+  bool time_partitioned = false;  // then only monotone functions of the key prune
+  bool integer_range = false;     // then no function of the key prunes
+  bool billed = true;             // false for metadata and cached results
 
   // What the engine reads. Planning gives each TableScan a ScanTable of its own with this filled
   // in, and no `shards`.

@@ -1,0 +1,250 @@
+#include "plan/planner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <random>
+
+#include "catalog/table.h"
+#include "plan/scan_filters.h"
+#include "plan/unused_columns.h"
+#include "sql/tree_walk.h"
+
+namespace tarn::plan {
+namespace {
+
+using sql::ExprPtr;
+using sql::Relation;
+using sql::RelationPtr;
+
+// One TableScan, and what is known of the rows that it must supply.
+class Scan {
+ public:
+  Scan(const Relation& relation, Conjuncts filters)
+      : relation_(relation),
+        node_(*relation.As<sql::TableScan>()),
+        table_(std::static_pointer_cast<const ScanTable>(node_.table)),
+        filters_(std::move(filters)) {
+    for (const ExprPtr& filter : filters_) {
+      for (const int id : ReferencedColumns(filter)) {
+        if (const auto field = FieldOf(id)) filtered_.insert(*field);
+      }
+    }
+  }
+
+  const Relation& relation() const { return relation_; }
+  const std::shared_ptr<const ScanTable>& table() const { return table_; }
+  const std::vector<size_t>& fields() const { return node_.fields; }
+  std::optional<double> sample_percent() const { return node_.sample_percent; }
+
+  Status CheckRequiredFilter() const {
+    if (!table_->require_partition_filter || table_->partition_keys.empty()) return Ok();
+    std::vector<int> keys;
+    for (size_t i = 0; i < fields().size(); ++i) {
+      if (std::ranges::count(table_->partition_keys, fields()[i]) != 0)
+        keys.push_back(relation_.columns[i].id);
+    }
+    if (std::ranges::any_of(
+            filters_, [&](const ExprPtr& filter) { return CanPrune(filter, keys, KeyReach()); }))
+      return Ok();
+    std::vector<std::string> names;
+    for (const size_t key : table_->partition_keys)
+      names.push_back(Format("'{}'", table_->schema[key].name));
+    return QueryError(
+        "Cannot query over table '{}' without a filter over column(s) {} that can be used "
+        "for partition elimination",
+        table_->name, Join(names, ", "));
+  }
+
+  std::vector<size_t> KeptShards() const {
+    std::vector<size_t> kept;
+    for (size_t i = 0; i < table_->shards.size(); ++i) {
+      if (Admits(table_->shards[i].keys, KeyReach())) kept.push_back(i);
+    }
+    return kept;
+  }
+
+  // Whether the statistics of `piece` leave room for a match: of its clustering columns, or of all.
+  bool Admits(const Piece& piece, bool clustering_only) const {
+    std::vector<KeyRange> ranges;
+    for (const size_t field : filtered_) {
+      if (!IsStored(piece, field) ||
+          (clustering_only && std::ranges::count(table_->clustering, field) == 0))
+        continue;
+      if (const auto known = piece.source->Statistics(table_->schema[field])) {
+        ranges.push_back({field, known->min, known->max, known->null_count > 0,
+                          static_cast<size_t>(known->null_count) == piece.source->rows()});
+      }
+    }
+    return ranges.empty() || Admits(ranges, Reach::kMonotone);
+  }
+
+  bool IsStored(const Piece& piece, size_t field) const {
+    return field != table_->row_id &&
+           std::ranges::count(piece.constants, field, &std::pair<size_t, Value>::first) == 0;
+  }
+
+ private:
+  std::optional<size_t> FieldOf(int id) const {
+    const auto column = std::ranges::find(relation_.columns, id, &sql::ColumnDef::id);
+    if (column == relation_.columns.end()) return std::nullopt;
+    return fields()[column - relation_.columns.begin()];
+  }
+
+  Reach KeyReach() const {
+    if (table_->integer_range) return Reach::kBareColumn;
+    return table_->time_partitioned ? Reach::kMonotone : Reach::kAnything;
+  }
+
+  bool Admits(std::span<const KeyRange> ranges, Reach reach) const {
+    const BoundsOf bounds = [&](int id) -> const KeyRange* {
+      const auto range =
+          std::ranges::find(ranges, FieldOf(id).value_or(SIZE_MAX), &KeyRange::field);
+      return range == ranges.end() ? nullptr : &*range;
+    };
+    return MayMatch(filters_, bounds, reach);
+  }
+
+  const Relation& relation_;
+  const sql::TableScan& node_;
+  std::shared_ptr<const ScanTable> table_;
+  Conjuncts filters_;
+  std::set<size_t> filtered_;  // the fields that the filters mention
+};
+
+struct Located {
+  size_t shard;
+  size_t index;  // in its shard
+  Piece piece;
+};
+
+// TABLESAMPLE SYSTEM takes whole blocks, and so all of a table that has only one.
+void Sample(std::vector<Located>& pieces, double percent) {
+  std::ranges::shuffle(pieces, std::mt19937(std::random_device()()));
+  pieces.resize(std::min(pieces.size(), static_cast<size_t>(std::ceil(
+                                            static_cast<double>(pieces.size()) * percent / 100))));
+}
+
+class Planner {
+ public:
+  explicit Planner(const PlanOptions& options) : options_(options) {}
+
+  Result<Plan> Run(const RelationPtr& root) {
+    auto filters = FindScanFilters(root);
+    std::vector<Scan> scans;
+    sql::Walk(root, {.relation = [&](const RelationPtr& relation) {
+                if (relation->As<sql::TableScan>() != nullptr)
+                  scans.emplace_back(*relation, std::move(filters[relation.get()]));
+              }});
+    std::vector<std::vector<size_t>> kept;
+    for (const Scan& scan : scans) {
+      if (!options_.waive_required_filters) TARN_CHECK(scan.CheckRequiredFilter());
+      TARN_CHECK(Estimate(scan, kept.emplace_back(scan.KeptShards())));
+    }
+    if (options_.approve) TARN_CHECK(options_.approve(plan_.uses));
+    if (options_.dry_run) return std::move(plan_);
+    for (size_t i = 0; i < scans.size(); ++i) TARN_CHECK(Bind(scans[i], kept[i]));
+    plan_.relation = scans.empty() ? root : Replace(root);
+    return std::move(plan_);
+  }
+
+ private:
+  TableUse& UseOf(const Scan& scan) {
+    const auto use = std::ranges::find(plan_.uses, scan.table(), &TableUse::table);
+    return use != plan_.uses.end() ? *use : plan_.uses.emplace_back(scan.table());
+  }
+
+  // The fields of `scan` that nothing has yet counted for this part of its table.
+  enum class Tally { kEstimate, kActual };
+  std::vector<size_t> Uncounted(Tally tally, const Scan& scan, size_t shard, size_t piece) {
+    std::vector<size_t>& counted = counted_[{tally, scan.table().get(), shard, piece}];
+    std::vector<size_t> fresh;
+    for (const size_t field : scan.fields()) {
+      if (std::ranges::count(counted, field) == 0) fresh.push_back(counted.emplace_back(field));
+    }
+    return fresh;
+  }
+
+  int64_t Count(Tally tally, const Scan& scan, const Located& at) {
+    int64_t bytes = 0;
+    for (const size_t field : Uncounted(tally, scan, at.shard, at.index)) {
+      if (scan.IsStored(at.piece, field))
+        bytes +=
+            catalog::LiveBytes(*at.piece.source, at.piece.deleted, scan.table()->schema[field]);
+    }
+    return bytes;
+  }
+
+  Status Open(const Scan& scan, size_t shard) {
+    TARN_TRY(std::vector<Piece> pieces, scan.table()->shards[shard].open(scan.fields()));
+    for (size_t i = 0; i < pieces.size(); ++i)
+      opened_[&scan].push_back({shard, i, std::move(pieces[i])});
+    return Ok();
+  }
+
+  // Opens only the shards whose size their pieces' statistics must tell, which is cheap.
+  Status Estimate(const Scan& scan, std::span<const size_t> shards) {
+    TableUse& use = UseOf(scan);
+    use.fields.insert(scan.fields().begin(), scan.fields().end());
+    use.shards.insert(shards.begin(), shards.end());
+    for (const size_t shard : shards) {
+      const auto& measure = scan.table()->shards[shard].bytes;
+      if (!measure) {
+        TARN_CHECK(Open(scan, shard));
+      } else if (const bool first =
+                     !counted_.contains({Tally::kEstimate, scan.table().get(), shard, 0});
+                 first) {
+        TARN_TRY(const int64_t bytes, measure(Uncounted(Tally::kEstimate, scan, shard, 0)));
+        use.estimated_bytes += bytes;
+        use.bytes += bytes;
+      }
+    }
+    std::vector<Located>& pieces = opened_[&scan];
+    if (scan.sample_percent()) Sample(pieces, *scan.sample_percent());
+    for (const Located& at : pieces) use.estimated_bytes += Count(Tally::kEstimate, scan, at);
+    std::erase_if(pieces, [&](const Located& at) { return !scan.Admits(at.piece, true); });
+    for (const Located& at : pieces) use.bytes += Count(Tally::kActual, scan, at);
+    return Ok();
+  }
+
+  Status Bind(const Scan& scan, std::span<const size_t> shards) {
+    const ScanTable& table = *scan.table();
+    const bool measured = opened_[&scan].empty();
+    for (const size_t shard : shards) {
+      if (table.shards[shard].bytes) TARN_CHECK(Open(scan, shard));
+    }
+    if (measured && scan.sample_percent()) Sample(opened_[&scan], *scan.sample_percent());
+    auto bound = std::make_shared<ScanTable>();
+    static_cast<sql::Table&>(*bound) = table;
+    bound->clustering = table.clustering;
+    for (Located& at : opened_[&scan]) {
+      if (scan.Admits(at.piece, false)) bound->pieces.push_back(std::move(at.piece));
+    }
+    bound_[&scan.relation()] =
+        sql::MakeRelation(scan.relation().columns, sql::TableScan{std::move(bound), scan.fields()});
+    return Ok();
+  }
+
+  ExprPtr Replace(const ExprPtr& expr) { return sql::MapChildren(expr, replace_); }
+
+  RelationPtr Replace(const RelationPtr& relation) {
+    const auto found = bound_.find(relation.get());
+    return found != bound_.end() ? found->second : sql::MapChildren(relation, replace_);
+  }
+
+  const PlanOptions& options_;
+  Plan plan_;
+  std::map<std::tuple<Tally, const ScanTable*, size_t, size_t>, std::vector<size_t>> counted_;
+  std::map<const Scan*, std::vector<Located>> opened_;
+  std::map<const Relation*, RelationPtr> bound_;
+  const sql::Rewriter replace_{[this](const ExprPtr& expr) { return Replace(expr); },
+                               [this](const RelationPtr& relation) { return Replace(relation); }};
+};
+
+}  // namespace
+
+Result<Plan> MakePlan(const RelationPtr& relation, const PlanOptions& options) {
+  return Planner(options).Run(DropUnusedColumns(relation));
+}
+
+}  // namespace tarn::plan
