@@ -31,4 +31,7 @@ void AppendAsJson(std::string& out, Cell cell);
 // Appends UTF-8 `text` as a JSON string, quotes included.
 void AppendJsonString(std::string& out, std::string_view text);
 
+// Appends `json`, which has no spaces between tokens, with a line for each member and element.
+Status AppendIndentedJson(std::string& out, std::string_view json);
+
 }  // namespace tarn
