@@ -28,6 +28,10 @@ Result<std::string> CanonicalJson(std::string_view text, WideNumbers wide = Wide
 // Appends `cell`, which may be NULL, as TO_JSON_STRING writes it.
 void AppendAsJson(std::string& out, Cell cell);
 
+// Appends `cell`, which may be NULL, as TO_JSON's canonical text. A number that a FLOAT64 cannot
+// hold becomes a string if `stringify_wide_numbers`.
+Status AppendToJson(std::string& out, Cell cell, bool stringify_wide_numbers = false);
+
 // Appends UTF-8 `text` as a JSON string, quotes included.
 void AppendJsonString(std::string& out, std::string_view text);
 

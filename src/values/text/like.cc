@@ -2,6 +2,7 @@
 #include "values/text/by_type.h"
 #include "values/text/collation.h"
 #include "values/text/kernels.h"
+#include "values/text/prepared_list.h"
 
 namespace tarn::text_kernels {
 namespace {
@@ -125,29 +126,6 @@ bool IsLike(string_view text, const Pattern& pattern) {
   return pattern.Matches(text);
 }
 
-// The patterns last seen at each place of the array, so that a constant list is prepared once.
-template <typename Pattern>
-class PatternList {
- public:
-  const Result<Pattern>& At(size_t index, string_view text) {
-    if (index >= entries_.size()) entries_.resize(index + 1);
-    Entry& entry = entries_[index];
-    if (!entry.pattern || entry.text != text) {
-      entry.pattern.emplace(Pattern::Prepare(text));
-      entry.text = text;
-    }
-    return *entry.pattern;
-  }
-
- private:
-  struct Entry {
-    std::string text;
-    std::optional<Result<Pattern>> pattern;
-  };
-
-  std::vector<Entry> entries_;
-};
-
 struct Quantifier {
   bool any;  // else ALL
   bool negated;
@@ -155,7 +133,7 @@ struct Quantifier {
 
 template <typename Pattern>
 Result<std::optional<bool>> Quantify(Cell text, Cell patterns, Quantifier quantifier,
-                                     PatternList<Pattern>& prepared) {
+                                     PreparedList<Pattern>& prepared) {
   bool unknown = false;
   for (size_t i = 0; !patterns.is_null() && i < patterns.length(); ++i) {
     if (text.is_null() || patterns[i].is_null()) {
@@ -172,8 +150,8 @@ Result<std::optional<bool>> Quantify(Cell text, Cell patterns, Quantifier quanti
 
 template <typename Pattern>
 Result<Column> QuantifyRows(const KernelCall& call, Quantifier quantifier) {
-  if (call.state.empty()) call.state.push_back(std::make_shared<PatternList<Pattern>>());
-  auto& prepared = *static_cast<PatternList<Pattern>*>(call.state.front().get());
+  if (call.state.empty()) call.state.push_back(std::make_shared<PreparedList<Pattern>>());
+  auto& prepared = *static_cast<PreparedList<Pattern>*>(call.state.front().get());
   ColumnBuilder out(call.result_type, call.rows);
   for (size_t row = 0; row < call.rows; ++row) {
     TARN_CHECK(row_kernel::Write(
