@@ -18,7 +18,8 @@ namespace tarn::storage {
 
 // Rows of one partition, sorted by the clustering columns. Its bytes stay readable while anyone
 // holds it. Read finds a column by field id; it casts one whose type has since been widened, and
-// matches nested fields by name. Statistics always answers, also for a column that it lacks.
+// matches nested fields by name. Statistics always answers, also for a column that it lacks,
+// which is NULL or, if it is an ARRAY, empty.
 class Segment : public ColumnSource {
  public:
   virtual uint64_t id() const = 0;
@@ -94,13 +95,18 @@ class TableStore {
 
   // Merges small segments, drops deleted rows and re-clusters, where that pays. The rows, their
   // `modified` times and the version's time stay as they are. It gives way to any other commit.
-  Status Compact(const std::string& table, const Layout& layout);
+  // `layout` is that of `seen`, a recent version of the table.
+  Status Compact(const std::string& table, const Version& seen, const Layout& layout);
   // The tables written since the last call that Compact could improve.
   std::vector<std::string> TakeCompactionCandidates();
 
   // Forgets the versions that were superseded before `horizon(table)`, and unlinks the files that
   // nothing holds any more, those that a crash left included.
   Status Collect(const std::function<Micros(const std::string& table)>& horizon);
+
+  // Reads every table's history and every stored byte, and reports each thing that is damaged.
+  // Returns how many segments there are.
+  Result<int64_t> Verify(const std::function<void(const Error&)>& report);
 
  private:
   struct Impl;

@@ -1,0 +1,54 @@
+// Parquet and ORC. The code is in the Arrow module, which the first call loads.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/file_system.h"
+#include "formats/file_options.h"
+#include "values/column_source.h"
+
+namespace tarn::formats {
+
+// Someone else's file, in groups of rows. Its columns come in whatever types hold them exactly,
+// for Convert to finish. Bad bytes and values out of range are `invalid`. Thread-safe.
+class ColumnarFile {
+ public:
+  virtual ~ColumnarFile() = default;
+
+  virtual Result<Schema> Describe(const SchemaOptions& options) const = 0;
+  virtual size_t groups() const = 0;
+  virtual size_t rows(size_t group) const = 0;
+  virtual Result<DecodedColumn> Read(size_t group, size_t column) const = 0;
+  // All rows and columns, a few megabytes at a time.
+  virtual Status Scan(const BatchSink& sink) const = 0;
+};
+
+// A Parquet file that WriteStoredParquet made. Thread-safe.
+class StoredParquet {
+ public:
+  virtual ~StoredParquet() = default;
+  // `type` is the one that the column was written with. Text with few distinct values is coded.
+  virtual Result<DecodedColumn> Read(size_t group, size_t column, const Type& type) const = 0;
+};
+
+class ArrowModule {
+ public:
+  static Result<const ArrowModule*> Load();
+
+  virtual Result<std::shared_ptr<ColumnarFile>> OpenParquet(ReadableFilePtr file) const = 0;
+  virtual Result<std::shared_ptr<ColumnarFile>> OpenOrc(ReadableFilePtr file) const = 0;
+  virtual Result<std::shared_ptr<StoredParquet>> OpenStoredParquet(ReadableFilePtr file) const = 0;
+
+  // Each batch becomes one row group. The first writes as BigQuery exports; the second keeps every
+  // value exactly, with field ids.
+  virtual Result<std::unique_ptr<BatchWriter>> WriteParquet(const Schema& schema, Codec codec,
+                                                            ByteSink sink) const = 0;
+  virtual Result<std::unique_ptr<BatchWriter>> WriteStoredParquet(const Schema& schema,
+                                                                  ByteSink sink) const = 0;
+
+ protected:
+  ~ArrowModule() = default;
+};
+
+}  // namespace tarn::formats

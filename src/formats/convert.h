@@ -1,0 +1,25 @@
+// Bringing a column from the type that a file holds to the type that a table declares.
+#pragma once
+
+#include "values/column_builder.h"
+#include "values/column_source.h"
+
+namespace tarn::formats {
+
+// What a column that a file lacks reads as: NULLs or, for an ARRAY, empty arrays.
+Column AbsentColumn(const Type& type, size_t rows);
+
+// `column` as exactly `type`, sharing what it can. Fields of a STRUCT match by name; those it
+// lacks are absent, and others are dropped. Numbers widen, text is parsed into the types that files
+// spell as text, and arrays gain the records that Parquet wraps lists in. Else it is `invalid`.
+Result<Column> Convert(const Column& column, const Type& type);
+Result<DecodedColumn> Convert(DecodedColumn column, const Type& type);
+
+// Appends `unscaled` times 10^-scale to a NUMERIC, BIGNUMERIC or STRING builder. `unscaled` is
+// little-endian two's complement.
+Status AppendScaled(ColumnBuilder& out, std::string_view unscaled, int scale);
+
+// Appends a DATE, TIME, DATETIME or TIMESTAMP in its own unit, or an INT64, if it is in range.
+Status AppendChecked(ColumnBuilder& out, Int128 value);
+
+}  // namespace tarn::formats
