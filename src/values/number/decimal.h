@@ -52,14 +52,39 @@ constexpr bool InNumericRange(Int128 scaled) {
   return scaled > -kPowersOfTen[38] && scaled < kPowersOfTen[38];
 }
 
-Result<Numeric> Add(Numeric a, Numeric b);
-Result<Numeric> Subtract(Numeric a, Numeric b);
+constexpr Uint128 Magnitude(Int128 value) {
+  return value < 0 ? -static_cast<Uint128>(value) : static_cast<Uint128>(value);
+}
+
+// `operation` is "+", "-", "*" or "/".
+[[gnu::cold]] Error NumericOverflow(Numeric a, std::string_view operation, Numeric b);
+
+inline Result<Numeric> Add(Numeric a, Numeric b) {
+  Int128 sum = 0;
+  if (__builtin_add_overflow(a.scaled, b.scaled, &sum) || !InNumericRange(sum)) {
+    return NumericOverflow(a, "+", b);
+  }
+  return Numeric{sum};
+}
+inline Result<Numeric> Subtract(Numeric a, Numeric b) {
+  Int128 difference = 0;
+  if (__builtin_sub_overflow(a.scaled, b.scaled, &difference) || !InNumericRange(difference)) {
+    return NumericOverflow(a, "-", b);
+  }
+  return Numeric{difference};
+}
 Result<Numeric> Multiply(Numeric a, Numeric b);
 Result<Numeric> Divide(Numeric a, Numeric b);
 Result<BigNumeric> Add(BigNumeric a, BigNumeric b);
 Result<BigNumeric> Subtract(BigNumeric a, BigNumeric b);
 Result<BigNumeric> Multiply(BigNumeric a, BigNumeric b);
 Result<BigNumeric> Divide(BigNumeric a, BigNumeric b);
+
+// DIV and MOD: the quotient cut to an integer, and what that leaves, with the sign of `a`.
+Result<Numeric> Quotient(Numeric a, Numeric b);
+Result<Numeric> Remainder(Numeric a, Numeric b);
+Result<BigNumeric> Quotient(BigNumeric a, BigNumeric b);
+Result<BigNumeric> Remainder(BigNumeric a, BigNumeric b);
 
 // Keeps `digits` places after the point, or clears that many before it if negative.
 Result<Numeric> Round(Numeric value, int64_t digits, Rounding mode);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "base/clock.h"
+#include "values/date_part.h"
 #include "values/physical.h"
 
 namespace tarn {
@@ -16,6 +18,26 @@ inline constexpr Micros kMaxMicros = (kMaxDays + 1) * kDay - 1;
 
 constexpr bool DaysInRange(int64_t days) { return days >= kMinDays && days <= kMaxDays; }
 constexpr bool MicrosInRange(Micros micros) { return micros >= kMinMicros && micros <= kMaxMicros; }
+
+// The length of a part from MICROSECOND to DAY, or 0 for any other.
+constexpr Micros MicrosIn(DatePart part) {
+  switch (part) {
+    case DatePart::kMicrosecond:
+      return 1;
+    case DatePart::kMillisecond:
+      return kMillisecond;
+    case DatePart::kSecond:
+      return kSecond;
+    case DatePart::kMinute:
+      return kMinute;
+    case DatePart::kHour:
+      return kHour;
+    case DatePart::kDay:
+      return kDay;
+    default:
+      return 0;
+  }
+}
 
 // These round toward minus infinity. They require divisor > 0.
 constexpr int64_t FloorDiv(int64_t value, int64_t divisor) {
@@ -44,6 +66,12 @@ struct CivilTime {
   int32_t second;
   int32_t micros;
 };
+
+inline constexpr std::string_view kMonthNames[] = {"January",   "February", "March",    "April",
+                                                   "May",       "June",     "July",     "August",
+                                                   "September", "October",  "November", "December"};
+inline constexpr std::string_view kWeekdayNames[] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
+                                                     "Thursday", "Friday", "Saturday"};
 
 constexpr bool IsLeapYear(int64_t year) {
   return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);

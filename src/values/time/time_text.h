@@ -27,12 +27,17 @@ void AppendDatetime(std::string& out, Datetime value, char separator = ' ');
 // "2031-05-06 07:08:09.120+00", or "+05:30" where the offset has minutes.
 void AppendTimestamp(std::string& out, Timestamp value, const Zone& zone = {});
 
+// ".120" or ".120034", or nothing for zero.
+void AppendFraction(std::string& out, Micros fraction);
+
 // For messages.
 std::string ToString(Date value);
 std::string ToString(Time value);
 std::string ToString(Datetime value);
 std::string ToString(Timestamp value);
 
+// Fails unless `start` is before `end`.
+Result<Range> CheckedRange(std::optional<int64_t> start, std::optional<int64_t> end);
 // "[2031-01-01, UNBOUNDED)", where `element` is DATE, DATETIME or TIMESTAMP. NULL also reads as
 // UNBOUNDED.
 Result<Range> ParseRange(std::string_view text, TypeKind element, const Zone& zone = {});

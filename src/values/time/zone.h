@@ -1,7 +1,6 @@
 // Time zones, from the tz database that Tarn was built with and never from the host's settings.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "base/clock.h"
@@ -25,8 +24,8 @@ class Zone {
   Micros ToLocal(Micros instant) const { return instant + OffsetAt(instant); }
   // A local time that was skipped or repeated is read with the offset from before the change.
   Micros ToInstant(Micros local) const { return fixed() ? local - offset_ : LookUpInstant(local); }
-  // "CET", "UTC", "UTC+1" or "UTC-0330".
-  std::string AbbreviationAt(Micros instant) const;
+  // The offset in whole minutes, as text shows it. Before standard time, zones had odd seconds.
+  Micros PrintedOffsetAt(Micros instant) const { return OffsetAt(instant) / kMinute * kMinute; }
 
  private:
   Zone(const ZoneRules* rules, Micros offset) : rules_(rules), offset_(offset) {}
