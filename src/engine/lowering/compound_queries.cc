@@ -1,0 +1,199 @@
+// Set operations and WITH.
+#include <algorithm>
+
+#include "engine/lowering/lowerer.h"
+#include "engine/lowering/support_kernels.h"
+#include "sql/tree_walk.h"
+#include "values/column_builder.h"
+
+namespace tarn::engine {
+namespace {
+
+using sql::ColumnDef;
+using SetKind = sql::SetOperation::Kind;
+using Row = std::unordered_map<int, Value>;
+
+constexpr size_t kLongestRepeatedCte = 2000;
+
+// Adds the columns of `relation` to `row` if it is a SELECT of constants with no FROM clause.
+bool FoldRow(const sql::Relation& relation, Row& row) {
+  const auto* project = relation.As<sql::Project>();
+  if (project == nullptr) return relation.As<sql::SingleRow>() != nullptr;
+  if (!FoldRow(*project->input, row)) return false;
+  const auto lookup = [&](int id) {
+    const auto found = row.find(id);
+    return found == row.end() ? std::nullopt : std::optional(found->second);
+  };
+  for (const auto& [column, expr] : project->computed) {
+    const auto value = sql::Fold(*expr, lookup);
+    if (!value.ok() || !*value) return false;
+    row.emplace(column.id, **value);
+  }
+  return true;
+}
+
+// The rows of a UNION ALL of constant rows.
+std::optional<Batch> FoldUnion(std::span<const ColumnDef> columns,
+                               std::span<const sql::RelationPtr> inputs) {
+  std::vector<ColumnBuilder> builders;
+  for (const ColumnDef& column : columns) builders.emplace_back(column.type, inputs.size());
+  for (const sql::RelationPtr& input : inputs) {
+    Row row;
+    if (!FoldRow(*input, row)) return std::nullopt;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      builders[i].AppendCell(row.at(input->columns[i].id).cell());
+    }
+  }
+  Batch batch{.rows = inputs.size()};
+  for (ColumnBuilder& builder : builders) batch.columns.push_back(builder.Finish());
+  return batch;
+}
+
+std::string CombineSql(const sql::SetOperation& node, std::span<const std::string> queries) {
+  const std::string_view all = node.distinct ? "" : " ALL";
+  if (node.kind == SetKind::kIntersect) return BalancedSql(queries, Format("INTERSECT{}", all));
+  const std::string_view op = node.kind == SetKind::kUnion ? "UNION" : "EXCEPT";
+  if (queries.size() == 1) return queries[0];
+  return Format("({} {}{} {})", queries[0], op, all, BalancedSql(queries.subspan(1), "UNION ALL"));
+}
+
+// Reading such a query again, with each reader's filters, is cheaper than storing its rows.
+bool IsLight(const sql::RelationPtr& query) {
+  bool light = true;
+  const auto visit_expr = [&](const sql::ExprPtr& expr) {
+    const auto* call = expr->As<sql::Call>();
+    if (call != nullptr && (call->function->traits & sql::kVolatile) != 0) light = false;
+  };
+  sql::Walk(query, {visit_expr, [&](const sql::RelationPtr& part) {
+                      light = light && part->As<sql::Join>() == nullptr &&
+                              part->As<sql::Aggregate>() == nullptr &&
+                              part->As<sql::Window>() == nullptr &&
+                              part->As<sql::With>() == nullptr &&
+                              part->As<sql::Sort>() == nullptr && part->As<sql::Limit>() == nullptr;
+                    }});
+  return light;
+}
+
+}  // namespace
+
+Select Lowerer::Lower(const sql::Relation& relation, const sql::SetOperation& node) {
+  if (node.distinct && std::ranges::any_of(relation.columns, NeedsKey, &ColumnDef::type)) {
+    return CombineByKeys(relation, node);
+  }
+  if (node.kind == SetKind::kUnion && !node.distinct) {
+    if (auto batch = FoldUnion(relation.columns, node.inputs)) {
+      return MemoryScan(relation.columns, *std::move(batch));
+    }
+  }
+  std::vector<std::string> queries;
+  std::vector<double> bounds(relation.columns.size());
+  for (const sql::RelationPtr& input : node.inputs) {
+    queries.push_back("(" + Render(input) + ")");
+    for (size_t i = 0; i < bounds.size(); ++i) {
+      bounds[i] = std::max(bounds[i], ColumnOf(input->columns[i].id).bound);
+    }
+  }
+  const std::vector<Name> names = Declare(relation.columns);
+  for (size_t i = 0; i < bounds.size(); ++i) columns_[relation.columns[i].id].bound = bounds[i];
+  return Select::From(CombineSql(node, queries), slots_.NewName(), names);
+}
+
+// Groups the rows of all inputs, and keeps the groups that the right inputs have a row in.
+Select Lowerer::CombineByKeys(const sql::Relation& relation, const sql::SetOperation& node) {
+  std::vector<std::string> queries;
+  for (const sql::RelationPtr& input : node.inputs) {
+    Select rows = Relation(input);
+    std::vector<Name> names = NamesOf(input->columns);
+    names.push_back(*NewColumn(rows, {std::to_string(queries.size()), {}}).column);
+    queries.push_back("(" + std::move(rows).Render(names) + ")");
+  }
+  std::vector<Name> names = Declare(relation.columns);
+  std::vector<Term> values;
+  for (const ColumnDef& column : relation.columns) values.push_back(ColumnOf(column.id));
+  const Name origin = names.emplace_back(slots_.NewName());
+  Select rows = Select::From(BalancedSql(queries, "UNION ALL"), slots_.NewName(), names);
+
+  std::vector<Select::Item> items;
+  const std::string keys = ListSql(GroupKeys(rows, values, false, relation.columns, items));
+  const Name kept = slots_.NewName();
+  if (node.kind == SetKind::kIntersect) {
+    items.push_back({kept, Format("count(DISTINCT {}) = {}", origin.sql(), queries.size())});
+  } else if (node.kind == SetKind::kExcept) {
+    items.push_back({kept, Format("max({}) = 0", origin.sql())});
+  }
+  rows.Group(keys, std::move(items));
+  if (node.kind != SetKind::kUnion) rows.Where(kept.sql());
+  return rows;
+}
+
+Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::With& node) {
+  std::vector<std::pair<std::string, bool>> definitions;
+  for (const sql::Cte& cte : node.ctes) {
+    if (auto definition = LowerCte(cte)) definitions.emplace_back(*std::move(definition), cte.step);
+  }
+  Select rows = Relation(node.body);
+  for (auto it = definitions.rbegin(); it != definitions.rend(); ++it) {
+    rows.PrependCte(std::move(it->first), it->second);
+  }
+  return rows;
+}
+
+std::optional<std::string> Lowerer::LowerCte(const sql::Cte& cte) {
+  CteState& state = ctes_[cte.id];
+  if (state.references == 0) return std::nullopt;
+  if (cte.step) return LowerRecursiveCte(cte);
+  Select rows = Relation(cte.query);
+  state.columns.clear();
+  for (const ColumnDef& column : cte.query->columns) state.columns.push_back(ColumnOf(column.id));
+  if (state.references == 1) {
+    state.only_use = std::move(rows);
+    return std::nullopt;
+  }
+  std::string query = "(" + std::move(rows).Render(NamesOf(cte.query->columns)) + ")";
+  if (query.size() <= kLongestRepeatedCte && IsLight(cte.query)) {
+    state.source = std::move(query);
+    return std::nullopt;
+  }
+  state.source = Format("w{}", slots_.NewName().number);
+  return Format("{} AS MATERIALIZED {}", state.source, query);
+}
+
+// An extra column counts the rounds. The step reads it from the rows of the round before.
+std::string Lowerer::LowerRecursiveCte(const sql::Cte& cte) {
+  CteState& state = ctes_[cte.id];
+  state.source = Format("w{}", slots_.NewName().number);
+  state.counts_rounds = true;
+  std::string header;
+  for (const ColumnDef& column : cte.query->columns) {
+    state.columns.push_back(Term::Of(slots_.NewName(), column.type));
+    header += state.columns.back().sql + ", ";
+  }
+  const std::string round = slots_.NewName().sql();
+  const auto render = [&](const sql::RelationPtr& term, const Term& count) {
+    Select rows = Relation(term);
+    std::vector<Name> names = NamesOf(term->columns);
+    names.push_back(*NewColumn(rows, count).column);
+    return std::move(rows).Render(names);
+  };
+  const std::string first = render(cte.query, slots_.Constant(Value::Int64(0)));
+  const Term previous(Format("(SELECT max({}) FROM {})", round, state.source), TypeKind::kInt64);
+  const std::string step = render(cte.step, slots_.Call(NextRound, previous, TypeKind::kInt64));
+  return Format("{}({}{}) AS (({}) UNION ALL ({}))", state.source, header, round, first, step);
+}
+
+Select Lowerer::Lower(const sql::Relation& relation, const sql::CteRef& node) {
+  CteState& state = ctes_.at(node.id);
+  if (state.only_use) {
+    for (size_t i = 0; i < relation.columns.size(); ++i)
+      Define(relation.columns[i], state.columns[i]);
+    return Guarded(*std::exchange(state.only_use, std::nullopt));
+  }
+  std::vector<Name> names = Declare(relation.columns);
+  for (size_t i = 0; i < names.size(); ++i) {
+    columns_[relation.columns[i].id].bound = state.columns[i].bound;
+  }
+  if (state.counts_rounds) names.push_back(slots_.NewName());
+  return Guarded(Select::From(state.source, slots_.NewName(), names));
+}
+
+}  // namespace tarn::engine

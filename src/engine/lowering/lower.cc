@@ -1,0 +1,72 @@
+#include "engine/lowering/lower.h"
+
+#include "engine/lowering/lowerer.h"
+#include "sql/tree_walk.h"
+
+namespace tarn::engine {
+
+Result<Lowered> Lower(const sql::RelationPtr& relation) { return Lowerer().Run(relation); }
+
+Result<Lowered> Lowerer::Run(const sql::RelationPtr& relation) && {
+  sql::Walk(relation, {.relation = [&](const sql::RelationPtr& part) {
+              if (const auto* ref = part->As<sql::CteRef>()) ++ctes_[ref->id].references;
+            }});
+  std::string sql = Render(relation);
+  TARN_CHECK(failure_);
+  return std::move(slots_).Finish(std::move(sql));
+}
+
+void Lowerer::Fail(Error error) {
+  if (failure_.ok()) failure_ = std::move(error);
+}
+
+std::vector<Name> Lowerer::NamesOf(std::span<const sql::ColumnDef> columns) const {
+  std::vector<Name> names;
+  for (const sql::ColumnDef& column : columns) names.push_back(ColumnOf(column.id).column.value());
+  return names;
+}
+
+std::vector<Name> Lowerer::Declare(std::span<const sql::ColumnDef> columns) {
+  for (const auto& column : columns) columns_[column.id] = Term::Of(slots_.NewName(), column.type);
+  return NamesOf(columns);
+}
+
+void Lowerer::Define(const sql::ColumnDef& column, const Term& value) {
+  columns_[column.id] = value.As(column.type);
+}
+
+Term Lowerer::Materialize(Select& rows, const Term& value) {
+  return value.column && rows.Has(*value.column) ? value : NewColumn(rows, value);
+}
+
+Term Lowerer::NewColumn(Select& rows, const Term& value) {
+  const Name name = slots_.NewName();
+  rows.Compute(name, value.sql);
+  return Term::Of(name, value.type).Bounded(value.bound);
+}
+
+Term Lowerer::Evaluate(Select& rows, const sql::ExprPtr& expr, Use use) {
+  const Scoped place(place_, {.rows = &rows});
+  return Expression(expr, use);
+}
+
+OrderTerm Lowerer::OrderTermOf(Select& rows, const Term& value, const sql::SortKey& key) {
+  const Term column = Materialize(rows, KeyOf(slots_, value));
+  return {*column.column, key.descending, key.nulls_first, column.MayBeNan()};
+}
+
+std::vector<OrderTerm> Lowerer::OrderOf(Select& rows, std::span<const sql::SortKey> keys) {
+  std::vector<OrderTerm> order;
+  for (const sql::SortKey& key : keys) {
+    const Term value = Evaluate(rows, key.value);
+    if (!value.constant) order.push_back(OrderTermOf(rows, value, key));
+  }
+  return order;
+}
+
+std::string Lowerer::Render(const sql::RelationPtr& relation) {
+  Select rows = Relation(relation);
+  return std::move(rows).Render(NamesOf(relation->columns));
+}
+
+}  // namespace tarn::engine

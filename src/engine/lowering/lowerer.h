@@ -1,0 +1,184 @@
+// The state of lowering one statement. Its methods are in the files that the headings name.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "engine/lowering/comparisons.h"
+#include "engine/lowering/select.h"
+#include "engine/lowering/term.h"
+
+namespace tarn::engine {
+
+// True if `subquery` reads one array and no table, in steps that list functions can do.
+bool RunsOnArray(const sql::Subquery& subquery);
+// True if lowering `expr` gives an engine subquery, which a lambda cannot hold.
+bool NeedsSubquery(const sql::ExprPtr& expr);
+// True if such a subquery in `expr` may raise an error.
+bool SubqueryMayFail(const sql::ExprPtr& expr);
+// ARRAY_AGG, ARRAY_CONCAT_AGG and STRING_AGG, which are functions of the list of their inputs.
+bool IsCollector(const sql::AggregateCall& call);
+// True if rows whose first argument is NULL must be kept from the call.
+bool FiltersNulls(const sql::AggregateCall& call);
+// The engine's sum of INT64s as an INT64.
+Term NarrowSum(std::string_view sum, bool safe);
+
+// Sets a variable until the end of the scope.
+template <typename T>
+class Scoped {
+ public:
+  Scoped(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(saved_); }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+class Lowerer {
+ public:
+  Result<Lowered> Run(const sql::RelationPtr& relation) &&;
+
+ private:
+  // Where an expression is evaluated.
+  struct Place {
+    // The rows that it is evaluated on, if columns can be added to them.
+    Select* rows = nullptr;
+    // True for just those of `rows` that a conditional lets reach it. Empty if not known.
+    std::string guard;
+  };
+
+  struct CteState {
+    int references = 0;
+    std::vector<Term> columns;
+    std::optional<Select> only_use;  // if there is one reference
+    std::string source;              // otherwise, what FROM names
+    bool counts_rounds = false;      // it has a last column that is not in `columns`
+  };
+
+  // An array that stands for rows. Its elements are the one column, or structs of the columns.
+  struct ArrayRows {
+    Term array;
+    std::vector<sql::ColumnDef> columns;
+    bool single = false;  // it has exactly one element
+  };
+
+  // An aggregate's surroundings.
+  struct Grouping {
+    std::vector<Term> keys;
+    bool by_sets = false;
+    std::string over;  // " OVER (...)", for a window function
+  };
+
+  // ---- lower.cc ----
+  void Fail(Error error);
+  const Term& ColumnOf(int id) const { return columns_.at(id); }
+  std::vector<Name> NamesOf(std::span<const sql::ColumnDef> columns) const;
+  // Gives each of `columns` a new name.
+  std::vector<Name> Declare(std::span<const sql::ColumnDef> columns);
+  void Define(const sql::ColumnDef& column, const Term& value);
+  // `value` as a column of `rows`, which it may be already.
+  Term Materialize(Select& rows, const Term& value);
+  Term NewColumn(Select& rows, const Term& value);
+  Term Evaluate(Select& rows, const sql::ExprPtr& expr, Use use = Use::kValue);
+  OrderTerm OrderTermOf(Select& rows, const Term& value, const sql::SortKey& key);
+  std::vector<OrderTerm> OrderOf(Select& rows, std::span<const sql::SortKey> keys);
+  std::string Render(const sql::RelationPtr& relation);
+
+  // ---- expressions.cc ----
+  Term Expression(const sql::ExprPtr& expr, Use use = Use::kValue);
+  std::vector<Term> Expressions(std::span<const sql::ExprPtr> exprs, Use use = Use::kValue);
+  Term LowerCall(const sql::Call& call, const Type& type, Use use);
+  std::optional<Term> LowerOperator(const sql::Call& call, std::span<const Term> arguments,
+                                    Use use);
+  Term LowerConnective(const sql::Call& call, bool is_and, Use use);
+  Term LowerCase(std::span<const sql::ExprPtr> arguments, const Type& type, Use use);
+  Term LowerCoalesce(std::span<const sql::ExprPtr> arguments, const Type& type);
+  Term LowerCast(const sql::Cast& cast, const Type& type);
+  Term LowerNested(const sql::MakeNested& nested, const Type& type);
+  Term LowerLet(std::span<const sql::Computed> bindings, const sql::ExprPtr& body, Use use);
+  bool MustGuard(std::span<const sql::ExprPtr> arguments) const;
+  // `value` as a column of the current place, evaluated only where its guard holds.
+  Term Hoist(const Term& value);
+
+  // ---- subqueries.cc ----
+  Term LowerSubquery(const sql::Subquery& subquery, const Type& type, Use use);
+  Term ScalarSubquery(const sql::RelationPtr& query, const Type& type);
+  Term ArraySubquery(const sql::RelationPtr& query);
+  Term InSubquery(Term value, const sql::RelationPtr& query, Use use);
+
+  // ---- array_rows.cc ----
+  Term LowerOnArray(const sql::Subquery& subquery, const Type& type);
+  ArrayRows RowsOf(const sql::RelationPtr& relation);
+  ArrayRows ElementsOf(const Term& array, const sql::Unnest& unnest, bool with_offset);
+  // The array of what `body` gives for each row or, with "list_filter", of the rows it is true of.
+  Term MapRows(const ArrayRows& rows, const std::function<Term()>& body,
+               std::string_view function = "list_transform");
+  // Makes the parts of `element` the values of `columns`.
+  void Unpack(const Term& element, std::span<const sql::ColumnDef> columns);
+  Term Pack(std::span<const sql::ColumnDef> columns) const;
+  Term ValuesOf(const ArrayRows& rows, const sql::ExprPtr& value);
+  ArrayRows FilterRows(ArrayRows rows, const sql::ExprPtr& condition);
+  ArrayRows SortRows(ArrayRows rows, std::span<const sql::SortKey> keys);
+  ArrayRows ProjectRows(const ArrayRows& rows, std::span<const sql::Computed> computed,
+                        const std::vector<sql::ColumnDef>& columns);
+  ArrayRows AggregateRows(const ArrayRows& rows, const sql::Aggregate& aggregate);
+  Term ReduceRows(ArrayRows rows, const sql::AggregateCall& call);
+
+  // ---- relations.cc ----
+  Select Relation(const sql::RelationPtr& relation);
+  Select Lower(const sql::Relation& relation, const sql::SingleRow& node);
+  Select Lower(const sql::Relation& relation, const sql::Values& node);
+  Select Lower(const sql::Relation& relation, const sql::TableScan& node);
+  Select Lower(const sql::Relation& relation, const sql::Project& node);
+  Select Lower(const sql::Relation& relation, const sql::Filter& node);
+  Select Lower(const sql::Relation& relation, const sql::Join& node);
+  Select Lower(const sql::Relation& relation, const sql::Unnest& node);
+  Select Lower(const sql::Relation& relation, const sql::Sort& node);
+  Select Lower(const sql::Relation& relation, const sql::Limit& node);
+  Select Guarded(Select rows) const;
+  Select MemoryScan(std::span<const sql::ColumnDef> columns, Batch batch);
+  Select JoinRows(Select left, sql::Join::Kind kind, Select right, const sql::ExprPtr& condition);
+  Select JoinLaterally(Select left, bool outer, const sql::RelationPtr& right,
+                       const sql::ExprPtr& condition);
+  Select UnnestConstant(const Value& array, const sql::Unnest& node);
+  void UnnestPadded(Select& rows, const Term& array, const sql::Unnest& node, bool with_offset);
+
+  // ---- compound_queries.cc ----
+  Select Lower(const sql::Relation& relation, const sql::SetOperation& node);
+  Select Lower(const sql::Relation& relation, const sql::With& node);
+  Select Lower(const sql::Relation& relation, const sql::CteRef& node);
+  Select CombineByKeys(const sql::Relation& relation, const sql::SetOperation& node);
+  // The definition that WITH needs, or nothing if the CTE is written out where it is used.
+  std::optional<std::string> LowerCte(const sql::Cte& cte);
+  std::string LowerRecursiveCte(const sql::Cte& cte);
+
+  // ---- aggregates.cc ----
+  Select Lower(const sql::Relation& relation, const sql::Aggregate& node);
+  // Defines the `outputs` of grouping by `values`, and gives the columns for GROUP BY.
+  std::vector<Term> GroupKeys(Select& rows, std::span<const Term> values, bool by_sets,
+                              std::span<const sql::ColumnDef> outputs,
+                              std::vector<Select::Item>& items);
+  Select::Item Output(const sql::ColumnDef& column, const Term& value);
+  Term LowerAggregate(Select& rows, const sql::AggregateCall& call, const Grouping& grouping);
+  // A collector's result, from the list of its inputs in order.
+  Term FinishCollector(const sql::AggregateCall& call, Term list, bool deduplicated);
+  class AggregateWriter;
+
+  // ---- windows.cc ----
+  Select Lower(const sql::Relation& relation, const sql::Window& node);
+  class WindowWriter;
+
+  Slots slots_;
+  Status failure_;
+  std::unordered_map<int, Term> columns_;  // by id
+  std::unordered_map<int, CteState> ctes_;
+  Place place_;
+  // Holds if the subquery being lowered is to run at all. Its sources give no rows otherwise.
+  std::string source_guard_;
+  bool under_barrier_ = false;
+};
+
+}  // namespace tarn::engine

@@ -1,0 +1,152 @@
+// Subqueries in expressions, as the engine's own.
+#include <algorithm>
+
+#include "engine/lowering/lowerer.h"
+#include "engine/lowering/support_kernels.h"
+#include "sql/tree_walk.h"
+
+namespace tarn::engine {
+namespace {
+
+using Kind = sql::Subquery::Kind;
+
+bool HasAtMostOneRow(const sql::Relation& relation) {
+  if (const auto* node = relation.As<sql::Project>()) return HasAtMostOneRow(*node->input);
+  if (const auto* node = relation.As<sql::Filter>()) return HasAtMostOneRow(*node->input);
+  if (const auto* node = relation.As<sql::Sort>()) return HasAtMostOneRow(*node->input);
+  if (const auto* node = relation.As<sql::With>()) return HasAtMostOneRow(*node->body);
+  if (const auto* node = relation.As<sql::Limit>()) {
+    return (node->count && *node->count <= 1) || HasAtMostOneRow(*node->input);
+  }
+  if (const auto* node = relation.As<sql::Aggregate>()) {
+    return node->keys.empty() && node->grouping_sets.size() <= 1;
+  }
+  return relation.As<sql::SingleRow>() != nullptr;
+}
+
+// The projection, if `subquery` is no more than `(SELECT expression)`.
+const sql::Project* BareSelect(const sql::Subquery& subquery) {
+  const auto* project = subquery.query->As<sql::Project>();
+  const bool bare = subquery.kind == Kind::kScalar && project != nullptr &&
+                    project->input->As<sql::SingleRow>() != nullptr;
+  return bare ? project : nullptr;
+}
+
+// True if `expr` holds an engine subquery that `test` accepts.
+bool AnySubquery(const sql::ExprPtr& expr, bool (*test)(const sql::RelationPtr&)) {
+  bool found = false;
+  const auto* subquery = expr->As<sql::Subquery>();
+  const auto visit = [&](const sql::ExprPtr& child) { found = found || AnySubquery(child, test); };
+  sql::ForEachChild(*expr, {visit, [&](const sql::RelationPtr& query) {
+                              if (const sql::Project* project = BareSelect(*subquery)) {
+                                for (const auto& computed : project->computed)
+                                  visit(computed.value);
+                              } else {
+                                found = found || (test(query) && !RunsOnArray(*subquery));
+                              }
+                            }});
+  return found;
+}
+
+// Of the node itself. Integer overflow does not count: guarding against it would slow most queries.
+bool MayFail(const sql::Expr& expr) {
+  if (const auto* call = expr.As<sql::Call>()) {
+    constexpr uint32_t kTotal = sql::kNeedsEquality | sql::kNeedsOrder | sql::kConditional;
+    return !call->safe && call->function->native.empty() &&
+           (call->function->traits & kTotal) == 0 && !sql::IsCall(expr, "$and") &&
+           !sql::IsCall(expr, "$or");
+  }
+  if (const auto* cast = expr.As<sql::Cast>()) {
+    const Type& from = cast->operand->type;
+    return !cast->safe && !from.Is(TypeKind::kInt64) && !from.SameShape(expr.type);
+  }
+  const auto* subquery = expr.As<sql::Subquery>();
+  return subquery != nullptr && subquery->kind == Kind::kScalar &&
+         !HasAtMostOneRow(*subquery->query);
+}
+
+bool QueryMayFail(const sql::RelationPtr& query) {
+  bool found = false;
+  sql::Walk(query, {[&](const sql::ExprPtr& expr) { found = found || MayFail(*expr); }});
+  return found;
+}
+
+}  // namespace
+
+bool NeedsSubquery(const sql::ExprPtr& expr) {
+  return AnySubquery(expr, [](const sql::RelationPtr& /*query*/) { return true; });
+}
+
+bool SubqueryMayFail(const sql::ExprPtr& expr) { return AnySubquery(expr, QueryMayFail); }
+
+Term Lowerer::LowerSubquery(const sql::Subquery& subquery, const Type& type, Use use) {
+  if (const sql::Project* project = BareSelect(subquery)) {
+    return LowerLet(project->computed, sql::MakeRef(subquery.query->columns[0]), use);
+  }
+  if (RunsOnArray(subquery)) return LowerOnArray(subquery, type);
+  Term operand = subquery.operand ? Expression(subquery.operand) : Term();
+  if (!place_.guard.empty() && subquery.operand) operand = Hoist(operand);
+  if (place_.rows != nullptr) place_.rows->RestoreOrder();
+
+  std::string guard = source_guard_;
+  if (!place_.guard.empty() && QueryMayFail(subquery.query)) {
+    guard = guard.empty() ? place_.guard : Format("({} AND {})", guard, place_.guard);
+  }
+  const Scoped guarded(source_guard_, guard);
+  const Scoped place(place_, {});
+  switch (subquery.kind) {
+    case Kind::kScalar:
+      return ScalarSubquery(subquery.query, type);
+    case Kind::kArray:
+      return {Format("coalesce({}, []::{})", ArraySubquery(subquery.query).sql, TypeSql(type)),
+              type};
+    case Kind::kExists:
+      return {Format("(EXISTS ({}))", Relation(subquery.query).Render({})), type};
+    case Kind::kIn:
+      break;
+  }
+  return InSubquery(std::move(operand), subquery.query, use);
+}
+
+// The number of rows is checked outside the subquery, and so only where its value is used.
+Term Lowerer::ScalarSubquery(const sql::RelationPtr& query, const Type& type) {
+  Select rows = Relation(query);
+  const Term value = ColumnOf(query->columns[0].id);
+  if (HasAtMostOneRow(*query)) {
+    return Term("(" + std::move(rows).Render({{*value.column}}) + ")", type).Bounded(value.bound);
+  }
+  const Term both = StructOf({{Term(Format("first({})", value.sql), type), Term("count(*)", {})}});
+  const Name name = slots_.NewName();
+  rows.TakeOrder();
+  rows.Group("", {{name, both.sql}});
+  const Term subquery("(" + std::move(rows).Render({{name}}) + ")", both.type);
+  return slots_.Call(OnlyRow, subquery, type).Bounded(value.bound);
+}
+
+// NULL if there are no rows.
+Term Lowerer::ArraySubquery(const sql::RelationPtr& query) {
+  Select rows = Relation(query);
+  const Term value = ColumnOf(query->columns[0].id);
+  const Name name = slots_.NewName();
+  const std::string order = OrderSql(rows.TakeOrder());
+  rows.Group("", {{name, Format("list({}{})", value.sql, order)}});
+  return {"(" + std::move(rows).Render({{name}}) + ")", Type::Array(value.type)};
+}
+
+Term Lowerer::InSubquery(Term value, const sql::RelationPtr& query, Use use) {
+  // Whether a STRUCT with a NULL field is among others is unknown or false by the other fields.
+  if (value.type.Is(TypeKind::kStruct) && use == Use::kValue) {
+    return InArray(slots_, value, ArraySubquery(query));
+  }
+  Select rows = Relation(query);
+  Term item = ColumnOf(query->columns[0].id);
+  UnifyCollation(value, item);
+  if (!value.type.Is(TypeKind::kFloat64) || (value.MayBeNan() && item.MayBeNan())) {
+    value = EqualityKeyOf(slots_, value, true);
+    item = Materialize(rows, EqualityKeyOf(slots_, item, false));
+  }
+  return {Format("({} IN ({}))", value.sql, std::move(rows).Render({{*item.column}})),
+          TypeKind::kBool};
+}
+
+}  // namespace tarn::engine

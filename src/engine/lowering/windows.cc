@@ -1,0 +1,178 @@
+// Window functions and their frames.
+#include <algorithm>
+
+#include "engine/lowering/lowerer.h"
+#include "engine/lowering/support_kernels.h"
+#include "sql/tree_walk.h"
+
+namespace tarn::engine {
+namespace {
+
+using BoundKind = sql::FrameBound::Kind;
+
+// More rows than any partition has, and few enough that the engine's sums of them cannot overflow.
+constexpr int64_t kMostRows = int64_t{1} << 40;
+// Added to any finite double, a smaller offset gives a finite one.
+constexpr double kHarmlessFloatOffset = 1e290;
+constexpr double kHalfOfNumeric = 4e28;
+
+bool HasOffset(const sql::FrameBound& bound) {
+  return bound.kind == BoundKind::kPreceding || bound.kind == BoundKind::kFollowing;
+}
+
+std::string BoundSql(const sql::FrameBound& bound, std::string_view offset) {
+  constexpr std::string_view kWords[] = {"UNBOUNDED PRECEDING", " PRECEDING", "CURRENT ROW",
+                                         " FOLLOWING", "UNBOUNDED FOLLOWING"};
+  return Format("{}{}", HasOffset(bound) ? offset : "", kWords[static_cast<size_t>(bound.kind)]);
+}
+
+std::string RowCountSql(const Value& count) {
+  return std::to_string(count.is_null() ? 0 : std::min(count.integer(), kMostRows));
+}
+
+}  // namespace
+
+// Writes the calls of one Window node. Equal keys share a column, so that they share a sort.
+class Lowerer::WindowWriter {
+ public:
+  WindowWriter(Lowerer& lowerer, Select& rows)
+      : lowerer_(lowerer), slots_(lowerer.slots_), rows_(rows) {}
+
+  Term Write(const sql::WindowCall& window) {
+    Grouping grouping;
+    for (const sql::ExprPtr& key : window.partition) grouping.keys.push_back(Key(key));
+    grouping.over = Format(" OVER ({}{}{})", grouping.keys.empty() ? "" : "PARTITION BY ",
+                           ListSql(grouping.keys), OrderAndFrame(window));
+    const sql::Function& function = *window.call.function;
+    if (function.kind == sql::FunctionKind::kAggregate || function.aggregate != nullptr) {
+      return lowerer_.LowerAggregate(rows_, window.call, grouping);
+    }
+    return Navigate(window.call, grouping.over);
+  }
+
+ private:
+  Term Column(const Term& value) { return lowerer_.Materialize(rows_, value); }
+
+  Term Key(const sql::ExprPtr& expr) {
+    for (const auto& [known, key] : keys_) {
+      if (known->type.collated() == expr->type.collated() && sql::SameExpr(*known, *expr))
+        return key;
+    }
+    return keys_.emplace_back(expr, Column(KeyOf(slots_, lowerer_.Evaluate(rows_, expr)))).second;
+  }
+
+  Term Navigate(const sql::AggregateCall& call, std::string_view over) {
+    std::vector<Term> arguments;
+    double bound = 0;
+    const size_t count_at = call.function->name() == "NTILE" ? 0 : 1;
+    for (const sql::ExprPtr& expr : call.arguments) {
+      const Term argument = lowerer_.Evaluate(rows_, expr);
+      if (arguments.size() == count_at && argument.constant) {
+        arguments.emplace_back(RowCountSql(*argument.constant), argument.type);
+      } else {
+        arguments.push_back(argument.constant ? argument : Column(argument));
+        bound = std::max(bound, argument.bound);
+      }
+    }
+    Term result(Format("{}({}{}){}", call.function->native, ListSql(arguments),
+                       call.nulls == sql::NullHandling::kIgnore ? " IGNORE NULLS" : "", over),
+                call.column.type);
+    return count_at == 0 || arguments.empty() ? result : std::move(result).Bounded(bound);
+  }
+
+  std::string OrderAndFrame(const sql::WindowCall& window) {
+    std::vector<OrderTerm> order;
+    for (const sql::SortKey& key : window.order) {
+      order.push_back(lowerer_.OrderTermOf(rows_, Key(key.value), key));
+    }
+    if (!window.frame) return OrderSql(order);
+    const sql::Frame& frame = *window.frame;
+    std::array<std::string, 2> offsets;
+    if (frame.rows) {
+      if (HasOffset(frame.start)) offsets[0] = RowCountSql(frame.start.offset);
+      if (HasOffset(frame.end)) offsets[1] = RowCountSql(frame.end.offset);
+    } else if (HasOffset(frame.start) || HasOffset(frame.end)) {
+      offsets = RangeOffsets(Key(window.order[0].value), frame, order[0]);
+    }
+    return Format("{} {} BETWEEN {} AND {}", OrderSql(order), frame.rows ? "ROWS" : "RANGE",
+                  BoundSql(frame.start, offsets[0]), BoundSql(frame.end, offsets[1]));
+  }
+
+  // The engine adds an offset to the key in the key's type, so `order` may have to change.
+  std::array<std::string, 2> RangeOffsets(const Term& key, const sql::Frame& frame,
+                                          OrderTerm& order) {
+    const auto offset_of = [&](const sql::FrameBound& bound) {
+      return slots_.Constant(HasOffset(bound) ? bound.offset : Value::Null(key.type));
+    };
+    const Term start = offset_of(frame.start);
+    const Term end = offset_of(frame.end);
+    const double offset = std::max(start.bound, end.bound);
+    if (key.type.Is(TypeKind::kInt64)) {
+      const auto [wide, is_new] = widened_.try_emplace(key.sql);
+      if (is_new) wide->second = *Column({key.sql + "::HUGEINT", key.type}).column;
+      order.column = wide->second;
+    } else if (key.type.Is(TypeKind::kFloat64) ? offset >= kHarmlessFloatOffset
+                                               : std::max(key.bound, offset) >= kHalfOfNumeric ||
+                                                     key.type.Is(TypeKind::kBigNumeric)) {
+      return RankOffsets(key, frame, order);
+    }
+    return {start.sql, end.sql};
+  }
+
+  // Ranks each row's key among all keys and frame edges. The frame is then a range of ranks, with
+  // offsets that vary from row to row. Rows are tripled for the ranking: a key and two edges.
+  std::array<std::string, 2> RankOffsets(const Term& key, const sql::Frame& frame,
+                                         OrderTerm& order) {
+    const auto edge = [&](const sql::FrameBound& bound) {
+      const bool down = (bound.kind == BoundKind::kPreceding) != order.descending;
+      const int64_t sign = !HasOffset(bound) ? 0 : down ? -1 : 1;
+      const Term offset = sign == 0 ? key : slots_.Constant(bound.offset);
+      return slots_.Call(FrameEdgeKey, {{key, offset, slots_.Constant(Value::Int64(sign))}},
+                         TypeKind::kBytes);
+    };
+    const std::string points =
+        ListSql({{edge({BoundKind::kCurrentRow}), edge(frame.start), edge(frame.end)}});
+    const auto [row] = AcrossRows<1>({"row_number() OVER ()"});
+    const auto [point, role] = AcrossRows<2>({Format("unnest([{}])", points), "unnest([0, 1, 2])"});
+    const auto [rank] = AcrossRows<1>({Format(
+        "CASE WHEN {0} IS NOT NULL THEN dense_rank() OVER (ORDER BY {0}) END", point.sql())});
+    const auto distance = [&, row = row, role = role, rank = rank](int edge_role) {
+      return Format(
+          "coalesce(abs({0} - max({0}) FILTER (WHERE {1} = {2}) OVER (PARTITION BY {3})), 0)",
+          rank.sql(), role.sql(), edge_role, row.sql());
+    };
+    const auto [start, end] = AcrossRows<2>({distance(1), distance(2)});
+    rows_.Where(role.sql() + " = 0");
+    order.column = rank;
+    order.negated = false;
+    return {start.sql(), end.sql()};
+  }
+
+  template <size_t kCount>
+  std::array<Name, kCount> AcrossRows(const std::array<std::string, kCount>& texts) {
+    std::array<Name, kCount> names;
+    std::vector<Select::Item> items;
+    for (size_t i = 0; i < kCount; ++i) items.push_back({names[i] = slots_.NewName(), texts[i]});
+    rows_.ComputeAcrossRows(std::move(items));
+    return names;
+  }
+
+  Lowerer& lowerer_;
+  Slots& slots_;
+  Select& rows_;
+  std::vector<std::pair<sql::ExprPtr, Term>> keys_;
+  std::unordered_map<std::string, Name> widened_;
+};
+
+Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Window& node) {
+  Select rows = Relation(node.input);
+  WindowWriter writer(*this, rows);
+  std::vector<Select::Item> items;
+  for (const sql::WindowCall& window : node.calls) {
+    items.push_back(Output(window.call.column, writer.Write(window)));
+  }
+  rows.ComputeAcrossRows(std::move(items));
+  return rows;
+}
+
+}  // namespace tarn::engine
