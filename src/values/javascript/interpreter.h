@@ -1,0 +1,81 @@
+// A QuickJS runtime with only the language's own built-ins: no files, network, timers or modules.
+#pragma once
+
+#include <quickjs/quickjs.h>
+
+#include <span>
+#include <string>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "values/column_builder.h"
+
+namespace tarn {
+
+// Owns one reference to a JavaScript value. Must not outlive its Interpreter.
+class JsValue {
+ public:
+  JsValue(JSContext* context, JSValue value) : context_(context), value_(value) {}
+  JsValue(JsValue&& other) noexcept : context_(other.context_), value_(other.Release()) {}
+  JsValue& operator=(JsValue&& other) noexcept {
+    std::swap(context_, other.context_);
+    std::swap(value_, other.value_);
+    return *this;
+  }
+  ~JsValue() { JS_FreeValue(context_, value_); }
+
+  JSValue get() const { return value_; }
+  JSValue Release() { return std::exchange(value_, JS_UNDEFINED); }
+
+ private:
+  JSContext* context_;
+  JSValue value_;
+};
+
+// For one thread at a time. An exception is an `invalidQuery` error, and passing a limit is
+// `resourcesExceeded`.
+class Interpreter {
+ public:
+  // `name` is the function's, for messages.
+  explicit Interpreter(std::string name);
+  ~Interpreter();
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+
+  // Starts the time limit afresh, on the calling thread. Precedes the calls below.
+  void Begin();
+
+  Status CheckSyntax(const std::string& source);
+  Result<JsValue> Evaluate(const std::string& source);
+  // If the function returns a promise, gives what that settles to.
+  Result<JsValue> Call(const JsValue& function, std::span<JsValue> arguments);
+
+  // BigQuery's mapping of types, each way.
+  Result<JsValue> FromCell(Cell cell);
+  Status AppendTo(ColumnBuilder& out, const JsValue& value);
+
+ private:
+  // Takes a new reference, or turns an exception into an error.
+  Result<JsValue> Own(JSValue value);
+  Error TakeException();
+  Result<JsValue> Settled(JsValue value);
+  Result<std::string> TextOf(const JsValue& value);
+  Result<JsValue> FromText(std::string_view text);
+  Result<JsValue> FromMoment(Cell cell);
+  Result<JsValue> FromNested(Cell cell);
+  Status AppendNested(ColumnBuilder& out, const JsValue& value);
+  Status AppendJson(ColumnBuilder& out, const JsValue& value);
+  Status AppendNumber(ColumnBuilder& out, const JsValue& value);
+  Status AppendMoment(ColumnBuilder& out, const JsValue& value);
+  Status AppendFromText(ColumnBuilder& out, const JsValue& value);
+  Error CannotCoerce(const JsValue& value, const Type& type);
+
+  std::string name_;
+  JSRuntime* runtime_;
+  JSContext* context_;
+  Micros deadline_ = 0;
+  size_t result_bytes_ = 0;
+};
+
+}  // namespace tarn

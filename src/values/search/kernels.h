@@ -1,0 +1,12 @@
+// The kernels of the search and text analysis functions.
+#pragma once
+
+#include "values/kernel.h"
+
+namespace tarn::search_kernels {
+
+using Signature = Result<Column>(const KernelCall& call);
+
+Signature ContainsSubstr, Search, TextAnalyze, BagOfWords;
+
+}  // namespace tarn::search_kernels
