@@ -192,7 +192,7 @@ struct SetOperation {
   std::vector<QueryPtr> inputs;
 };
 
-// A query that is only a FROM clause. `TABLE name` is one too.
+// A query that is only a FROM clause.
 struct FromQuery {
   FromPtr from;
 };
