@@ -97,6 +97,8 @@ class Catalog {
 
   // A time such that every commit of several tables is wholly visible before it, or wholly after.
   Micros SnapshotTime();
+  // Of this process's commits. A version is later only if the system's clock has been set back.
+  Micros last_commit_time() const { return last_commit_time_; }
 
   // Drops expired tables and partitions, and forgets history past its window. Visits every table.
   Status Maintain();
@@ -124,6 +126,7 @@ class Catalog {
   const Access& access_;
   const Clock& clock_;
   std::mutex joint_commit_mutex_;
+  std::atomic<Micros> last_commit_time_ = 0;
   std::mutex definitions_mutex_;
   // Parsed definitions, by the text that versions share.
   std::unordered_map<std::shared_ptr<const std::string>, std::shared_ptr<const TableDefinition>>

@@ -31,10 +31,12 @@ int64_t Table::RowCount() const {
   return rows;
 }
 
-int64_t Table::LogicalBytes() const {
+int64_t Table::LogicalBytes() const { return catalog::LogicalBytes(version->segments, schema()); }
+
+int64_t LogicalBytes(std::span<const storage::LiveSegment> segments, const Schema& schema) {
   int64_t bytes = 0;
-  for (const storage::LiveSegment& live : version->segments) {
-    for (const Field& field : schema()) bytes += LiveBytes(live, field);
+  for (const storage::LiveSegment& live : segments) {
+    for (const Field& field : schema) bytes += LiveBytes(live, field);
   }
   return bytes;
 }

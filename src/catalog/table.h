@@ -49,6 +49,9 @@ Result<TableDefinition> Define(TableDraft draft, const TableDefinition* previous
 // True if both are partitioned in the same way, by a column of the same name.
 bool SamePartitioning(const storage::Layout& a, const storage::Layout& b);
 
+// True if segments written for one are right for the other.
+bool SameRows(const TableDefinition& a, const TableDefinition& b);
+
 // As storage::Version holds it.
 std::string EncodeDefinition(const TableDefinition& definition);
 Result<TableDefinition> DecodeDefinition(std::string_view text);
@@ -70,6 +73,7 @@ struct Table {
 int64_t LiveBytes(const storage::LiveSegment& live, const Field& field);
 int64_t LiveBytes(const ColumnSource& source, const storage::RowSet& deleted, const Field& field);
 
+int64_t LogicalBytes(std::span<const storage::LiveSegment> segments, const Schema& schema);
 size_t CountPartitions(std::span<const storage::LiveSegment> segments);
 
 // "TABLE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL" or "SNAPSHOT".

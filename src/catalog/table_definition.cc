@@ -247,6 +247,14 @@ bool SamePartitioning(const storage::Layout& a, const storage::Layout& b) {
           EqualsIgnoreCase(a.schema[a.partitioning.field].name, b.schema[moved.field].name));
 }
 
+bool SameRows(const TableDefinition& a, const TableDefinition& b) {
+  return &a == &b ||
+         (SamePartitioning(a.layout, b.layout) &&
+          std::ranges::equal(a.schema(), b.schema(), [](const Field& x, const Field& y) {
+            return x.id == y.id && x.type == y.type && x.required == y.required;
+          }));
+}
+
 Result<TableDraft> DraftFromJson(JsonObject table) {
   TARN_CHECK(GetObject(table, "schema"));
   TARN_TRY(Schema schema, SchemaFromJson(ObjectAt(table, "schema")));

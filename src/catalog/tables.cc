@@ -24,15 +24,6 @@ std::vector<std::string> ExpiredPartitions(const TableDefinition& definition,
   return {expired.begin(), expired.end()};
 }
 
-// True if rows written for `a` are right for `b`.
-bool SameRows(const TableDefinition& a, const TableDefinition& b) {
-  return &a == &b ||
-         (SamePartitioning(a.layout, b.layout) &&
-          std::ranges::equal(a.schema(), b.schema(), [](const Field& x, const Field& y) {
-            return x.id == y.id && x.type == y.type && x.required == y.required;
-          }));
-}
-
 Status CheckSeen(const TableChange& change, const std::optional<Table>& current) {
   if (!change.seen) return current && !change.replace ? Status(TableExists(change.name)) : Ok();
   if (change.replace) return Ok();
@@ -277,6 +268,7 @@ Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& chan
   }
   if (change.definition) edit.definition = EncodeDefinition(*change.definition);
   TARN_TRY(storage::VersionPtr version, tables_.Stage(batch, name, edit));
+  last_commit_time_ = std::max(last_commit_time(), version->time);
   if (change.definition) {
     const std::lock_guard lock(definitions_mutex_);
     definitions_[version->definition] =
@@ -331,7 +323,7 @@ Status Catalog::ExpireTable(const TableName& name) {
 
 Micros Catalog::SnapshotTime() {
   const std::lock_guard lock(joint_commit_mutex_);
-  return clock_.Now();
+  return std::max(clock_.Now(), last_commit_time());
 }
 
 Status Catalog::Maintain() {

@@ -27,7 +27,8 @@ class Transaction;
 // What the statements of a script, or the jobs of a BigQuery session, share. One job uses it at
 // a time. Map keys are lower case.
 struct Session {
-  std::string id;  // empty unless the client asked for a session
+  // Empty unless the client asked for a session. Clearing it ends the session after this job.
+  std::string id;
   // Holds the temporary tables. Made on first use, and dropped when the session ends.
   std::optional<catalog::DatasetName> temporary_dataset;
   std::map<std::string, std::shared_ptr<const sql::Routine>> temporary_routines;
@@ -61,6 +62,9 @@ struct Outcome {
   std::vector<Error> warnings;                    // for `status.errors`, such as skipped rows
 };
 
+// The configuration of a Context that belongs to no job.
+const JsonObject& NoConfiguration();
+
 // Used by the job's own thread only.
 struct Context {
   Services& services;
@@ -79,8 +83,13 @@ struct Context {
   bool in_script = false;
   // When the statement now running began, for CURRENT_TIMESTAMP.
   Micros statement_time = 0;
+  // What the job's statements have billed so far.
+  int64_t bytes_billed = 0;
   // What Tarn took that BigQuery would refuse; shown on the job.
   std::set<std::string> tolerated;
+  // The state of all that the job's names have resolved to, which its cached result depends on.
+  // Absent once something rules the cache out.
+  std::optional<std::string> dependencies = "";
 
   // Records a script's statement as a child job, and returns its id. `script_statistics` is the
   // API's ScriptStatistics.
@@ -101,6 +110,15 @@ struct Context {
   Status UseLocation(const catalog::DatasetName& dataset);
   // See sql::Environment::Tolerate.
   bool Tolerate(std::string_view what);
+};
+
+// A Context for work outside any job: checking a definition, streaming rows, refreshing a view.
+struct DetachedContext {
+  DetachedContext(Services& services, catalog::Caller caller, std::string project);
+
+  Cancellation cancellation;
+  Session session;
+  Context context;
 };
 
 }  // namespace tarn::jobs

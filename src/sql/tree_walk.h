@@ -17,6 +17,9 @@ RelationPtr MakeRelation(std::vector<ColumnDef> columns, Node node) {
   return std::make_shared<const Relation>(std::move(columns), std::move(node));
 }
 
+// The analyzer numbers columns below this. Whoever adds to a finished tree counts up from it.
+inline constexpr int kFirstPlanColumnId = 1 << 24;
+
 ExprPtr MakeLiteral(const Value& value);
 ExprPtr MakeRef(const ColumnDef& column);
 

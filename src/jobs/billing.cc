@@ -1,0 +1,45 @@
+#include "jobs/billing.h"
+
+#include <algorithm>
+
+namespace tarn::jobs {
+namespace {
+
+constexpr int64_t kMebibyte = int64_t{1} << 20;
+constexpr int64_t kLeastBilled = 10 * kMebibyte;
+
+// From "project.dataset.table", where only the project can hold a dot.
+catalog::TableName NameOf(const plan::ScanTable& table) {
+  const size_t last = table.name.rfind('.');
+  const size_t first = table.name.rfind('.', last - 1);
+  return {table.name.substr(0, first), table.name.substr(first + 1, last - first - 1),
+          table.name.substr(last + 1)};
+}
+
+}  // namespace
+
+Cost CostOf(std::span<const plan::TableUse> uses, bool estimate) {
+  Cost cost;
+  for (const plan::TableUse& use : uses) {
+    if (!use.table->billed) continue;
+    cost.referenced_tables.insert(NameOf(*use.table));
+    cost.bytes_processed += estimate ? use.estimated_bytes : use.bytes;
+    cost.partitions_processed += std::ranges::count_if(
+        use.shards, [&](size_t shard) { return !use.table->shards[shard].partition.empty(); });
+  }
+  if (cost.bytes_processed > 0) {
+    cost.bytes_billed = std::max((cost.bytes_processed + kMebibyte - 1) / kMebibyte * kMebibyte,
+                                 kLeastBilled * std::ssize(cost.referenced_tables));
+  }
+  return cost;
+}
+
+Status CheckByteLimits(const Context& context, const Cost& estimate) {
+  const int64_t limit = IntegerAt(context.configuration, "maximumBytesBilled");
+  if (limit <= 0 || context.bytes_billed + estimate.bytes_billed <= limit) return Ok();
+  return MakeError(Reason::kBytesBilledLimitExceeded,
+                   "Query exceeded limit for bytes billed: {}. {} or higher required.", limit,
+                   context.bytes_billed + estimate.bytes_billed);
+}
+
+}  // namespace tarn::jobs

@@ -1,0 +1,120 @@
+#include "jobs/transaction.h"
+
+#include <unordered_map>
+
+#include "jobs/dml.h"
+
+namespace tarn::jobs {
+namespace {
+
+// The segments of `a` that `b` does not have just so.
+std::vector<storage::LiveSegment> Difference(const storage::Version& a, const storage::Version& b) {
+  std::unordered_map<uint64_t, const storage::RowSet*> others;
+  for (const auto& live : b.segments) others[live.segment->id()] = &live.deleted;
+  std::vector<storage::LiveSegment> different;
+  for (const auto& live : a.segments) {
+    const auto found = others.find(live.segment->id());
+    if (found == others.end() || !(*found->second == live.deleted)) different.push_back(live);
+  }
+  return different;
+}
+
+Error NoTransaction(std::string_view verb) {
+  return QueryError("Cannot {} transaction as there is no active transaction.", verb);
+}
+
+}  // namespace
+
+Result<catalog::Table> TableAtSnapshot(Context& context, const catalog::TableName& name,
+                                       std::string_view permission, Micros time) {
+  catalog::Catalog& catalog = context.services.catalog;
+  TARN_TRY(catalog::Table table, catalog.GetTable(context.caller, name, permission));
+  const bool changed_since =
+      table.version->time > time && table.version->time <= catalog.last_commit_time();
+  if (!changed_since || name.parent().temporary()) return table;
+  auto earlier = catalog.GetTableAt(catalog::Caller::Owner(), name, time);
+  return earlier.ok() ? *std::move(earlier) : std::move(table);
+}
+
+Result<catalog::Table> Transaction::Read(Context& context, const catalog::TableName& name,
+                                         std::string_view permission) {
+  TARN_TRY(catalog::Table table, TableAtSnapshot(context, name, permission, start_));
+  const auto found = written_.find(name);
+  if (found == written_.end()) return table;
+  if (found->second.base.resource->created != table.resource->created) {
+    if (!name.parent().temporary()) return TransactionAborted(name);
+    written_.erase(found);  // this transaction has replaced it
+    return table;
+  }
+  table = found->second.base;
+  table.version = found->second.working;
+  return table;
+}
+
+Status Transaction::Claim(Context& context, const catalog::TableName& name) {
+  if (claims_.contains(name)) return Ok();
+  TARN_TRY(TableLock lock, context.services.locks.Acquire(name, true, context.cancellation));
+  constexpr std::string_view kPermission = "bigquery.tables.updateData";
+  TARN_TRY(const catalog::Table latest,
+           context.services.catalog.GetTable(context.caller, name, kPermission));
+  TARN_TRY(catalog::Table snapshot, TableAtSnapshot(context, name, kPermission, start_));
+  if (!Difference(*snapshot.version, *latest.version).empty()) return TransactionAborted(name);
+  // What this transaction has appended so far moves onto the snapshot as it is now laid out.
+  if (const auto found = written_.find(name); found != written_.end()) {
+    const storage::TableEdit appended{
+        .added = Difference(*found->second.working, *found->second.base.version)};
+    written_.erase(found);
+    TARN_CHECK(Write(snapshot, appended));
+  }
+  claims_[name] = std::move(lock);
+  return Ok();
+}
+
+Status Transaction::Write(const catalog::Table& table, const storage::TableEdit& edit) {
+  constexpr size_t kMostTables = 100;
+  if (written_.size() == kMostTables && !written_.contains(table.name)) {
+    return QueryError("A transaction can change at most {} tables", kMostTables);
+  }
+  TARN_TRY(storage::Version next, storage::Apply(*table.version, edit, table.version->time));
+  written_.try_emplace(table.name, Written{table}).first->second.working =
+      std::make_shared<const storage::Version>(std::move(next));
+  return Ok();
+}
+
+Status Transaction::Commit(Context& context) {
+  std::vector<catalog::TableChange> changes;
+  for (const auto& [name, written] : written_) {
+    const catalog::ResourcePtr current = context.services.resources.Get(name.Resource());
+    const bool discarded = name.parent().temporary() &&
+                           (!current || current->created != written.base.resource->created);
+    if (discarded) continue;
+    changes.push_back({.name = name,
+                       .seen = written.base,
+                       .edit = {.removed = Difference(*written.base.version, *written.working),
+                                .added = Difference(*written.working, *written.base.version)}});
+  }
+  return changes.empty()
+             ? Ok()
+             : context.services.catalog.Commit(context.caller, std::move(changes)).status();
+}
+
+Result<Outcome> BeginTransaction(Context& context) {
+  if (context.session.transaction) return QueryError("Nested transactions are not supported.");
+  context.session.transaction =
+      std::make_shared<Transaction>(context.services.catalog.SnapshotTime());
+  return Outcome{.statement_type = "BEGIN_TRANSACTION"};
+}
+
+Result<Outcome> CommitTransaction(Context& context) {
+  const std::shared_ptr<Transaction> transaction = std::move(context.session.transaction);
+  if (!transaction) return NoTransaction("commit");
+  TARN_CHECK(transaction->Commit(context));
+  return Outcome{.statement_type = "COMMIT_TRANSACTION"};
+}
+
+Result<Outcome> RollbackTransaction(Context& context) {
+  if (!std::exchange(context.session.transaction, nullptr)) return NoTransaction("roll back");
+  return Outcome{.statement_type = "ROLLBACK_TRANSACTION"};
+}
+
+}  // namespace tarn::jobs
