@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/names.h"
+#include "catalog/settings.h"
 
 namespace tarn::catalog {
 namespace {
@@ -13,16 +14,14 @@ constexpr size_t kMaxLifecycleRules = 100;
 
 bool IsLowerOrDigit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
 
-void EraseAll(JsonObject& document, std::string_view keys) {
-  for (const std::string_view key : Split(keys, ' ')) document.erase(key);
-}
-
 // The bytes that a map of strings holds.
 Result<size_t> CheckStringMap(const JsonObject& document, std::string_view key) {
   TARN_CHECK(GetObject(document, key));
   size_t bytes = 0;
   for (const auto& [name, value] : ObjectAt(document, key)) {
-    if (!value.is_string()) return Invalid("Invalid value for '{}': expected strings", key);
+    if (!value.is_string() || !IsValidUtf8(value.get_string())) {
+      return Invalid("Invalid value for '{}': expected strings", key);
+    }
     bytes += name.size() + value.get_string().size();
   }
   return bytes;
@@ -157,9 +156,9 @@ Status ValidateObjectName(std::string_view name) {
 
 Status NormalizeBucket(JsonObject& bucket) {
   DropNulls(bucket);
-  EraseAll(bucket,
-           "kind id selfLink name projectNumber timeCreated updated metageneration generation "
-           "etag locationType owner satisfiesPZS satisfiesPZI");
+  EraseMembers(bucket,
+               "kind id selfLink name projectNumber timeCreated updated metageneration generation "
+               "etag locationType owner satisfiesPZS satisfiesPZI");
   TARN_CHECK(RefuseUnknown(bucket, "bucket",
                            "location storageClass labels versioning lifecycle iamConfiguration "
                            "softDeletePolicy rpo"));
@@ -181,10 +180,11 @@ Status NormalizeBucket(JsonObject& bucket) {
 
 Status NormalizeObject(JsonObject& object) {
   DropNulls(object);
-  EraseAll(object,
-           "kind id selfLink mediaLink name bucket generation metageneration size md5Hash crc32c "
-           "etag timeCreated updated timeDeleted timeFinalized timeStorageClassUpdated "
-           "componentCount owner");
+  EraseMembers(
+      object,
+      "kind id selfLink mediaLink name bucket generation metageneration size md5Hash crc32c "
+      "etag timeCreated updated timeDeleted timeFinalized timeStorageClassUpdated "
+      "componentCount owner");
   constexpr std::string_view kHeaders =
       "contentType contentEncoding contentDisposition contentLanguage cacheControl";
   TARN_CHECK(

@@ -82,18 +82,19 @@ class Lister {
     const std::string_view name = key.substr(0, key.rfind('\0'));
     if (!query_.end.empty() && name >= query_.end) return false;
     if (!query_.versions && !key.ends_with(kLive)) return true;
-    if (query_.keep && !query_.keep(name)) return true;
+    const size_t cut = query_.delimiter.empty() ? std::string_view::npos
+                                                : name.find(query_.delimiter, query_.prefix.size());
+    const bool rolled_up = cut != std::string_view::npos;
+    const std::string_view shown = rolled_up ? name.substr(0, cut + query_.delimiter.size()) : name;
+    if (query_.keep && !query_.keep(shown)) return true;
     if (listing_.items.size() + listing_.prefixes.size() >= query_.page_size) {
       listing_.next_token = ToBase64(key);
       return false;
     }
-    const size_t cut = query_.delimiter.empty() ? std::string_view::npos
-                                                : name.find(query_.delimiter, query_.prefix.size());
-    if (cut == std::string_view::npos) return AddItem(name, record);
-    const std::string_view prefix = name.substr(0, cut + query_.delimiter.size());
-    if (query_.trailing_delimiter && prefix == name) AddItem(name, record);
-    listing_.prefixes.emplace_back(prefix);
-    skip_to_ = std::string(prefix) + '\xff';  // no UTF-8 name holds this byte
+    if (!rolled_up) return AddItem(name, record);
+    if (query_.trailing_delimiter && shown == name) AddItem(name, record);
+    listing_.prefixes.emplace_back(shown);
+    skip_to_ = std::string(shown) + '\xff';  // no UTF-8 name holds this byte
     return false;
   }
 

@@ -1,0 +1,91 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "api/admin/routes.h"
+#include "api/auth/tokens.h"
+#include "api/metrics.h"
+#include "base/memory_budget.h"
+#include "jobs/warehouse.h"
+
+namespace tarn::api::admin {
+namespace {
+
+constexpr Micros kAccessTokenLifetime = kHour;
+
+Result<Response> GetHealth(Call& /*call*/) { return http::MakeResponse(200, "text/plain", "ok\n"); }
+
+std::string ProcessMetrics() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) { return time.tv_sec + time.tv_usec / 1e6; };
+  double mapped_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return FormatMetric("process_cpu_seconds_total", "counter", "User and system CPU time.",
+                      seconds(usage.ru_utime) + seconds(usage.ru_stime)) +
+         FormatMetric("process_resident_memory_bytes", "gauge", "Resident memory.",
+                      resident_pages * getpagesize());
+}
+
+Result<Response> GetMetrics(Call& call) {
+  TARN_CHECK(call.services.access.Check(call.caller, "tarn.metrics.get", "server"));
+  const MemoryBudget& memory = call.services.memory;
+  return http::MakeResponse(
+      200, "text/plain; version=0.0.4",
+      call.backend.metrics.ToText() + ProcessMetrics() +
+          FormatMetric("tarn_memory_used_bytes", "gauge",
+                       "Memory held by queries, caches, writers and results.", memory.used()) +
+          FormatMetric("tarn_memory_limit_bytes", "gauge", "The memory limit.", memory.limit()));
+}
+
+// OAuth has an error body of its own.
+Response OAuthError(const Error& error) {
+  const bool bad_token = error.reason == Reason::kUnauthenticated;
+  Response response = JsonResponse({{"error", bad_token ? "invalid_grant" : "invalid_request"},
+                                    {"error_description", error.message}});
+  response.status = 400;
+  return response;
+}
+
+// Any token serves as a refresh token, and never yields one that outlasts it.
+Result<Response> RefreshToken(Call& call) {
+  TARN_TRY(const std::string body, call.BodyText());
+  TARN_TRY(const http::Fields form, http::ParseForm(body));
+  if (form.Get("grant_type") != "refresh_token") {
+    return Invalid("The only grant_type that Tarn takes is refresh_token");
+  }
+  const Tokens& tokens = call.backend.tokens;
+  TARN_TRY(const Claims claims, tokens.Verify(form.Get("refresh_token")));
+  const Micros lifetime = std::min(kAccessTokenLifetime, claims.expires - Clock().Now());
+  Response response = JsonResponse({{"access_token", tokens.Issue(claims.member, lifetime)},
+                                    {"expires_in", lifetime / kSecond},
+                                    {"token_type", "Bearer"}});
+  response.headers.Add("Cache-Control", "no-store");
+  return response;
+}
+
+Result<Response> AdvanceClock(Call& call) {
+  TARN_CHECK(call.services.access.Check(call.caller, "tarn.clock.advance", "server"));
+  TARN_TRY(const JsonObject body, call.BodyJson());
+  TARN_TRY(const std::optional<int64_t> by, GetInteger(body, "microseconds"));
+  if (by < 0 || by > 36'500 * kDay) {
+    return Invalid("The clock moves forward only, by at most 100 years at a time");
+  }
+  TARN_CHECK(call.backend.warehouse.AdvanceClock(*by));
+  return JsonResponse({{"now", FormatRfc3339(call.services.clock.Now())}});
+}
+
+constexpr Route kRoutes[] = {
+    {"GET", "/healthz", &GetHealth, Audience::kPublic},
+    {"GET", "/metrics", &GetMetrics},
+    {"POST", "/token", &RefreshToken, Audience::kPublic, &OAuthError},
+    {"POST", "/tarn/v1/clock:advance", &AdvanceClock},
+};
+
+}  // namespace
+
+void AddServerRoutes(Router& router) { router.Add("", kRoutes); }
+
+}  // namespace tarn::api::admin

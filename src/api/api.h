@@ -1,0 +1,28 @@
+// All of Tarn's HTTP APIs over one warehouse.
+#pragma once
+
+#include <memory>
+
+#include "api/auth/tokens.h"
+#include "api/http/server.h"
+#include "jobs/warehouse.h"
+
+namespace tarn::api {
+
+// Thread-safe. The warehouse must outlive it, and it must outlive the server that calls it.
+class Api {
+ public:
+  // `anonymous` is the `--anonymous` flag.
+  Api(jobs::Warehouse& warehouse, Tokens tokens, bool anonymous);
+  ~Api();
+
+  http::Handlers handlers();
+  // Lets go of abandoned uploads and listings. Call it every minute or so.
+  void Maintain();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace tarn::api

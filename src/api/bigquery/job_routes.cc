@@ -1,0 +1,164 @@
+#include "api/bigquery/routes.h"
+#include "api/uploads.h"
+#include "jobs/job_service.h"
+#include "storage/data_directory.h"
+
+namespace tarn::api::bigquery {
+namespace {
+
+// jobs.insert waits a little for the job, since clients that find it unfinished sleep a second or
+// more before they ask again. For a query most of them use a long poll instead.
+constexpr Micros kQueryInsertWait = 250 * kMillisecond;
+constexpr Micros kOtherInsertWait = kSecond;
+
+JsonObject JobJson(const Call& call, const jobs::Job& job) {
+  JsonObject json = job.ToJson();
+  const JsonObject& reference = ObjectAt(json, "jobReference");
+  if (const std::string_view id = StringAt(reference, "jobId"); !id.empty()) {
+    const std::string name = Format("projects/{}/jobs/{}", StringAt(reference, "projectId"), id);
+    std::string link = SelfLink(call, name) + "?location=";
+    json["selfLink"] = link.append(StringAt(reference, "location"));
+  }
+  return json;
+}
+
+Result<Response> Submit(const Call& call, const catalog::Caller& caller, const std::string& project,
+                        JsonObject job, ReadableFilePtr upload) {
+  const bool is_query = Find(ObjectAt(job, "configuration"), "query") != nullptr;
+  TARN_TRY(
+      const jobs::JobPtr started,
+      call.services.jobs.Insert(caller, project, std::move(job),
+                                is_query ? kQueryInsertWait : kOtherInsertWait, std::move(upload)));
+  return JsonResponse(JobJson(call, *started));
+}
+
+// A load job whose data is still arriving, in a temporary file.
+class LoadUpload final : public Upload {
+ public:
+  static Result<std::unique_ptr<Upload>> Begin(const Call& call, JsonObject job) {
+    TARN_CHECK(call.services.access.Check(call.caller, "bigquery.jobs.create",
+                                          catalog::ProjectResource(call.Argument("project"))));
+    if (Find(ObjectAt(job, "configuration"), "load") == nullptr) {
+      return Invalid("An upload must come with a load job's configuration");
+    }
+    auto upload = std::make_unique<LoadUpload>(call, std::move(job));
+    TARN_TRY(const std::string folder, call.services.directory.Folder("tmp"));
+    upload->path_ = Format("{}/upload-{}", folder, RandomHex(24));
+    TARN_TRY(upload->file_, upload->files_.Create(upload->path_));
+    return upload;
+  }
+
+  LoadUpload(const Call& call, JsonObject job)
+      : files_(call.services.directory.files()),
+        caller_(call.caller),
+        project_(call.Argument("project")),
+        job_(std::move(job)) {}
+  ~LoadUpload() override {
+    if (file_ != nullptr) (void)files_.Remove(path_);
+  }
+
+  Status Append(std::string_view bytes) override {
+    if (status_.ok()) status_ = file_->Append(bytes);
+    return status_;
+  }
+
+  Result<Response> Finish(Call& call) override {
+    TARN_CHECK(status_);
+    TARN_TRY(ReadableFilePtr data, files_.Open(path_));
+    return Submit(call, caller_, project_, std::move(job_), std::move(data));
+  }
+
+ private:
+  FileSystem& files_;
+  catalog::Caller caller_;
+  std::string project_;
+  JsonObject job_;
+  std::string path_;
+  std::unique_ptr<WritableFile> file_;
+  Status status_;  // a failed write may have written a part, so it is final
+};
+
+Result<Response> InsertJob(Call& call) {
+  TARN_TRY(JsonObject job, call.BodyJson());
+  return Submit(call, call.caller, call.Argument("project"), std::move(job), nullptr);
+}
+
+Result<Response> UploadJob(Call& call) {
+  return HandleUpload(call, [&](JsonObject job, std::string_view /*content_type*/) {
+    return LoadUpload::Begin(call, std::move(job));
+  });
+}
+
+Result<Response> GetJob(Call& call) {
+  TARN_TRY(const jobs::JobPtr job, call.services.jobs.Get(call.caller, JobOf(call)));
+  return JsonResponse(JobJson(call, *job));
+}
+
+Result<std::optional<Micros>> TimeParameter(const Call& call, std::string_view name) {
+  TARN_TRY(const std::optional<int64_t> millis, call.CountParameter(name));
+  if (!millis) return std::nullopt;
+  return std::min(*millis, INT64_MAX / kMillisecond - 1) * kMillisecond;
+}
+
+Result<jobs::JobFilter> JobFilterOf(const Call& call) {
+  jobs::JobFilter filter{.parent_job_id = call.Parameter("parentJobId")};
+  TARN_TRY(filter.all_users, call.FlagParameter("allUsers"));
+  TARN_TRY(filter.created_from, TimeParameter(call, "minCreationTime"));
+  TARN_TRY(filter.created_to, TimeParameter(call, "maxCreationTime"));
+  if (filter.created_to) *filter.created_to += kMillisecond - 1;
+  for (const std::string& given : call.request.parameters.All("stateFilter")) {
+    const std::string& state = filter.states.emplace_back(ToUpper(given));
+    if (state != "DONE" && state != "PENDING" && state != "RUNNING") {
+      return Invalid("Invalid value for 'stateFilter': {}", given);
+    }
+  }
+  return filter;
+}
+
+Result<Response> ListJobs(Call& call) {
+  TARN_TRY(const catalog::PageRequest request, call.Page(1000));
+  TARN_TRY(const jobs::JobFilter filter, JobFilterOf(call));
+  TARN_TRY(auto page,
+           call.services.jobs.List(call.caller, call.Argument("project"), filter, request));
+  const bool full = EqualsIgnoreCase(call.Parameter("projection"), "full");
+  JsonArray items;
+  for (JsonObject& job : page.items) {
+    const JsonObject status = ObjectAt(job, "status");
+    job["state"] = StringAt(status, "state");
+    if (const Json* error = Find(status, "errorResult")) job["errorResult"] = *error;
+    if (!full) job.erase("configuration");
+    items.emplace_back(std::move(job));
+  }
+  return JsonResponse(ListJson("bigquery#jobList", "jobs", std::move(items), page.next_token));
+}
+
+Result<Response> CancelJob(Call& call) {
+  TARN_TRY(const jobs::JobPtr job, call.services.jobs.Cancel(call.caller, JobOf(call)));
+  return JsonResponse({{"kind", "bigquery#jobCancelResponse"}, {"job", JobJson(call, *job)}});
+}
+
+Result<Response> DeleteJob(Call& call) {
+  TARN_CHECK(call.services.jobs.Delete(call.caller, JobOf(call)));
+  return JsonResponse({});
+}
+
+constexpr Route kRoutes[] = {
+    {"POST", "/projects/{project}/jobs", &InsertJob},
+    {"GET", "/projects/{project}/jobs", &ListJobs},
+    {"GET", "/projects/{project}/jobs/{job}", &GetJob},
+    {"POST", "/projects/{project}/jobs/{job}/cancel", &CancelJob},
+    {"DELETE", "/projects/{project}/jobs/{job}/delete", &DeleteJob},
+};
+
+constexpr Route kUploadRoutes[] = {{"POST", "/projects/{project}/jobs", &UploadJob}};
+
+}  // namespace
+
+std::span<const Route> JobRoutes() { return kRoutes; }
+std::span<const Route> JobUploadRoutes() { return kUploadRoutes; }
+
+jobs::JobName JobOf(const Call& call) {
+  return {call.Argument("project"), call.Argument("job"), call.Parameter("location")};
+}
+
+}  // namespace tarn::api::bigquery

@@ -1,0 +1,57 @@
+// The table of routes, to which each service's folder adds its own.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "api/call.h"
+
+namespace tarn::api {
+
+enum class Audience {
+  kMembers,  // the caller must be identified
+  kPublic,   // no caller is needed, or the request carries a secret of its own
+};
+
+struct Route {
+  std::string_view method;
+  // `{name}` takes a segment, `{name}:verb` one with that ending, and `{name*}` all the rest.
+  std::string_view path;
+  Result<Response> (*handle)(Call&);
+  Audience audience = Audience::kMembers;
+  Response (*render_error)(const Error&) = &ErrorResponse;
+
+  Response Run(Call& call) const;
+};
+
+Error NoSuchRoute(std::string_view method, std::string_view path);
+
+// The first route added that matches a request takes it. A route that starts with a variable does
+// not take a path whose first segment is that of an earlier route.
+class Router {
+ public:
+  // Both arguments must outlive the router.
+  void Add(std::string_view prefix, std::span<const Route> routes);
+
+  // Fills in `arguments`. `notFound` if no route matches.
+  Result<const Route*> Find(std::string_view method, std::string_view path,
+                            http::Fields& arguments) const;
+
+ private:
+  struct Segment {
+    std::string_view variable;  // empty for a fixed segment
+    std::string_view text;      // all of a fixed segment, or what follows the variable
+  };
+  struct Entry {
+    const Route* route;
+    std::vector<Segment> segments;
+    bool open_ended = false;
+
+    bool Matches(std::span<const std::string> parts) const;
+  };
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tarn::api

@@ -1,0 +1,34 @@
+// `tarn check`.
+#include "catalog/buckets.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "jobs/warehouse.h"
+#include "storage/table_store.h"
+
+namespace tarn::cli {
+
+Status Check(const DataDirOption& data_dir) {
+  // Opening a warehouse would make one where there is none.
+  if (!MakeLocalFileSystem(false)->Open(data_dir.path + "/FORMAT").ok()) {
+    return Invalid("{} is not a Tarn data directory", data_dir.path);
+  }
+  TARN_TRY(const auto warehouse, jobs::Warehouse::Open({.data_dir = data_dir.path}));
+  jobs::Services& services = warehouse->services();
+  int64_t faults = 0;
+  const auto report = [&](const Error& error) {
+    Print(error.message + "\n");
+    ++faults;
+  };
+  TARN_CHECK(services.meta.Verify());
+  TARN_TRY(const int64_t segments, services.tables.Verify(report));
+  TARN_TRY(const int64_t objects, services.buckets.Verify(report));
+  const std::string checked =
+      Format("{} and {}", Count(segments, "table segment"), Count(objects, "object"));
+  if (faults > 0) {
+    return MakeError(Reason::kDataLoss, "Found {} in {}", Count(faults, "fault"), checked);
+  }
+  Print(Format("Checked the metadata, {}: no damage\n", checked));
+  return Ok();
+}
+
+}  // namespace tarn::cli

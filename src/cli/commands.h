@@ -1,0 +1,69 @@
+// What each `tarn` command takes and does. Failures are returned for main to print.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+
+namespace tarn::cli {
+
+struct DataDirOption {
+  std::string path = "./tarn-data";
+  bool given = false;  // by the flag or the environment
+};
+
+struct ServeOptions {
+  DataDirOption data_dir;
+  std::string host = "127.0.0.1";
+  int port = 9050;
+  int grpc_port = 9060;
+  std::string project = "tarn";
+  std::string init_folder;
+  size_t memory_limit = 0;
+  bool ephemeral = false;
+  bool strict = false;
+  bool test_clock = false;
+  bool anonymous = false;
+};
+
+// Which running server to use, and as whom.
+struct ClientOptions {
+  DataDirOption data_dir;
+  std::string member;   // empty for the owner
+  std::string project;  // empty for the server's default
+};
+
+struct QueryOptions {
+  std::string sql;  // empty to read standard input, or to prompt if that is a terminal
+  std::string dataset;
+  std::string format = "table";
+  std::vector<std::string> parameters;  // NAME:TYPE:VALUE
+  std::optional<int64_t> max_rows;
+  bool dry_run = false;
+};
+
+struct LoadOptions {
+  std::string table;
+  std::vector<std::string> sources;
+  std::string format;                 // empty to go by the first source's name
+  std::string schema;                 // empty to detect it
+  std::vector<std::string> settings;  // NAME=VALUE, for the load configuration
+  bool replace = false;
+};
+
+// Returns once a signal has asked it to stop. The signals must be blocked: see BlockStopSignals.
+Status Serve(const ServeOptions& options);
+// Call it before any thread starts.
+void BlockStopSignals();
+
+Status PrintEnvironment(const ClientOptions& client, bool as_json);
+Status PrintToken(const ClientOptions& client, const std::string& lifetime);
+Status AdvanceClock(const ClientOptions& client, const std::string& by);
+Status Query(const ClientOptions& client, const QueryOptions& options);
+Status Load(const ClientOptions& client, const LoadOptions& options);
+Status Check(const DataDirOption& data_dir);
+
+}  // namespace tarn::cli

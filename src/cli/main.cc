@@ -1,0 +1,200 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <functional>
+#include <thread>
+
+#include "base/system.h"
+#include "cli/commands.h"
+
+namespace tarn::cli {
+namespace {
+
+// The command line, and the command that it chose.
+class Program {
+ public:
+  Program() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "Tarn " TARN_VERSION);
+    app_.get_formatter()->enable_footer_formatting(false);
+    app_.footer(
+        "Examples:\n"
+        "  tarn serve\n"
+        "  tarn query 'SELECT 6 * 7 AS answer'\n"
+        "  eval \"$(tarn env)\" && bq ls");
+    AddServe();
+    AddEnv();
+    AddToken();
+    AddQuery();
+    AddLoad();
+    AddClock();
+    AddCheck();
+  }
+
+  int Run(int count, char** arguments) {
+    try {
+      if (count == 1) throw CLI::CallForHelp();
+      app_.parse(count, arguments);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 2;
+    }
+    // The main thread's stack is too small for deep queries.
+    Status status;
+    std::thread([&] { status = command_(); }).join();
+    if (status.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && !serving_) {
+      status = Invalid("Could not write to standard output");
+    }
+    if (!status.ok()) std::fprintf(stderr, "tarn: %s\n", status.error().message.c_str());
+    return status.ok() ? 0 : 1;
+  }
+
+ private:
+  CLI::App& AddCommand(CLI::App& parent, const char* name, const char* description,
+                       const char* examples, DataDirOption& data_dir, std::function<Status()> run) {
+    CLI::App& command = *parent.add_subcommand(name, description);
+    command.footer(std::string("Examples:\n") + examples);
+    const CLI::Option* option =
+        command.add_option("--data-dir", data_dir.path, "The server's data directory")
+            ->envname("TARN_DATA_DIR")
+            ->capture_default_str();
+    command.callback([this, &data_dir, option, run = std::move(run)] {
+      data_dir.given = option->count() > 0;
+      command_ = run;
+      if (serving_) BlockStopSignals();
+    });
+    return command;
+  }
+
+  CLI::App& AddClientCommand(const char* name, const char* description, const char* examples,
+                             std::function<Status()> run) {
+    CLI::App& command =
+        AddCommand(app_, name, description, examples, client_.data_dir, std::move(run));
+    command.add_option("--as", client_.member, "Act as user:EMAIL or serviceAccount:EMAIL");
+    return command;
+  }
+
+  void AddProject(CLI::App& command) {
+    command.add_option("--project", client_.project, "The project, if not the server's default");
+  }
+
+  void AddServe() {
+    CLI::App& command = AddCommand(app_, "serve", "Serve BigQuery's and Cloud Storage's APIs",
+                                   "  tarn serve --data-dir /var/lib/tarn --memory-limit 8GB\n"
+                                   "  tarn serve --ephemeral --strict --port 0 --init fixtures",
+                                   serve_.data_dir, [this] { return Serve(serve_); });
+    command.preparse_callback([this](size_t) { serving_ = true; });
+    command.option_defaults()->always_capture_default();
+    command.add_option("--host", serve_.host, "The address to listen on");
+    command.add_option("--port", serve_.port, "The HTTP port; 0 picks one")
+        ->check(CLI::Range(0, 65535));
+    command.add_option("--grpc-port", serve_.grpc_port, "The gRPC port; 0 picks one")
+        ->check(CLI::Range(0, 65535));
+    command.add_option("--project", serve_.project, "The project that clients use by default");
+    command
+        .add_option("--memory-limit", serve_.memory_limit, "Such as 4GB; 0 is 3/4 of the machine")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE");
+    command
+        .add_option("--init", serve_.init_folder, "Apply a folder of SQL files and buckets once")
+        ->check(CLI::ExistingDirectory);
+    command.add_flag("--ephemeral", serve_.ephemeral, "Keep nothing once the server stops");
+    command.add_flag("--strict", serve_.strict, "Refuse all that BigQuery refuses");
+    command.add_flag("--test-clock", serve_.test_clock,
+                     "Allow `tarn clock advance` in a new data directory");
+    command.add_flag("--anonymous", serve_.anonymous,
+                     "Treat anyone without a Tarn token as the owner");
+  }
+
+  void AddEnv() {
+    CLI::App& command =
+        AddClientCommand("env", "Print the exports that point Google's clients at the server",
+                         "  eval \"$(tarn env)\"\n"
+                         "  eval \"$(tarn env --as user:ana@example.com --project shop)\"",
+                         [this] { return PrintEnvironment(client_, json_); });
+    AddProject(command);
+    command.add_flag("--json", json_, "Print a JSON object, with null for a variable to unset");
+  }
+
+  void AddToken() {
+    AddClientCommand("token", "Print a bearer token",
+                     "  curl -H \"Authorization: Bearer $(tarn token)\" 127.0.0.1:9050/metrics\n"
+                     "  tarn token --as serviceAccount:etl@example.com --lifetime 30d",
+                     [this] { return PrintToken(client_, duration_); })
+        .add_option("--lifetime", duration_, "How long it lasts")
+        ->capture_default_str();
+  }
+
+  void AddQuery() {
+    CLI::App& command =
+        AddClientCommand("query", "Run SQL from the argument, from standard input, or at a prompt",
+                         "  tarn query 'SELECT CURRENT_DATE() AS today'\n"
+                         "  tarn query --format csv < report.sql > report.csv\n"
+                         "  tarn query --parameter n:INT64:7 'SELECT @n * 2'",
+                         [this] { return Query(client_, query_); });
+    AddProject(command);
+    command.add_option("sql", query_.sql, "A statement or a script");
+    command.add_option("--dataset", query_.dataset, "The dataset of unqualified table names");
+    command.add_option("--format", query_.format, "How to print rows")
+        ->check(CLI::IsMember({"table", "csv", "json"}))
+        ->capture_default_str();
+    command.add_option("--parameter", query_.parameters, "NAME:TYPE:VALUE, for @NAME")
+        ->allow_extra_args(false);
+    command.add_option("--max-rows", query_.max_rows, "The default is 100 for a table, else all")
+        ->check(CLI::NonNegativeNumber);
+    command.add_flag("--dry-run", query_.dry_run,
+                     "Check the SQL and print the bytes it would read");
+  }
+
+  void AddLoad() {
+    CLI::App& command = AddClientCommand(
+        "load", "Load a local file, or objects in buckets, into a table",
+        "  tarn load shop.orders orders.csv\n"
+        "  tarn load shop.orders 'gs://exports/orders-*.parquet' --replace\n"
+        "  tarn load shop.days days.csv --schema day:DATE,n:INT64 --set skipLeadingRows=1",
+        [this] { return Load(client_, load_); });
+    AddProject(command);
+    command.add_option("table", load_.table, "[PROJECT.]DATASET.TABLE")->required();
+    command.add_option("source", load_.sources, "One file, or any number of gs:// URIs")
+        ->required();
+    command.add_option("--format", load_.format, "The default goes by the source's extension")
+        ->check(CLI::IsMember({"csv", "json", "parquet", "avro", "orc"}));
+    command.add_option("--schema", load_.schema, "NAME:TYPE,... or a JSON file; else detected");
+    command.add_option("--set", load_.settings, "NAME=VALUE: any option of a load job")
+        ->allow_extra_args(false);
+    command.add_flag("--replace", load_.replace, "Replace the table's rows rather than append");
+  }
+
+  void AddClock() {
+    CLI::App& clock = *app_.add_subcommand("clock", "Move the clock of a --test-clock server");
+    clock.require_subcommand(1);
+    AddCommand(clock, "advance", "Move the clock forward, for good",
+               "  tarn clock advance 10m\n  tarn clock advance 1d12h", client_.data_dir,
+               [this] { return AdvanceClock(client_, duration_); })
+        .add_option("duration", duration_, "In d, h, m, s or ms")
+        ->required();
+  }
+
+  void AddCheck() {
+    AddCommand(app_, "check", "Verify the checksums of a data directory that is not being served",
+               "  tarn check --data-dir /var/lib/tarn", client_.data_dir,
+               [this] { return Check(client_.data_dir); });
+  }
+
+  CLI::App app_{"Tarn: a self-hosted data warehouse with BigQuery's and Cloud Storage's APIs",
+                "tarn"};
+  std::function<Status()> command_;
+  bool serving_ = false;
+  ServeOptions serve_;
+  ClientOptions client_;
+  QueryOptions query_;
+  LoadOptions load_;
+  std::string duration_ = "1d";
+  bool json_ = false;
+};
+
+}  // namespace
+}  // namespace tarn::cli
+
+int main(int count, char** arguments) {
+  tarn::UseLargeThreadStacks();
+  return tarn::cli::Program().Run(count, arguments);
+}

@@ -1,0 +1,106 @@
+#include <csignal>
+#include <cstdio>
+
+#include "api/api.h"
+#include "base/system.h"
+#include "catalog/catalog.h"
+#include "cli/commands.h"
+#include "cli/init_folder.h"
+#include "cli/server_record.h"
+#include "cli/terminal.h"
+#include "jobs/job_service.h"
+#include "storage/data_directory.h"
+
+namespace tarn::cli {
+namespace {
+
+constexpr Micros kDrainTime = 10 * kSecond;
+
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  return signals;
+}
+
+// The address by which this machine reaches a server that listens on `host`.
+std::string ReachableHost(const std::string& host) {
+  return host == "0.0.0.0" ? "127.0.0.1" : host == "::" ? "::1" : host;
+}
+
+void PrintBanner(const ServeOptions& options, const ServerRecord& record) {
+  const std::string flag = options.data_dir.given || options.ephemeral
+                               ? " --data-dir " + QuoteForShell(record.data_dir)
+                               : "";
+  Print(
+      Format("Tarn is listening on {0}\n"
+             "  Data:           {1}{2}\n"
+             "  Run SQL:        tarn query{3} 'SELECT 6 * 7'\n"
+             "  Google's tools: eval \"$(tarn env{3})\"\n",
+             record.Url(), record.data_dir, options.ephemeral ? " (removed at exit)" : "", flag));
+  std::fflush(stdout);
+  if (options.anonymous && !api::http::IsLoopbackHost(options.host)) {
+    Log(Severity::kWarning, "With --anonymous, anyone who can reach this port owns all its data");
+  }
+}
+
+void AwaitStopSignal(api::Api& api) {
+  const sigset_t signals = StopSignals();
+  const timespec period{.tv_sec = kMinute / kSecond};
+  while (sigtimedwait(&signals, nullptr, &period) < 0) api.Maintain();
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // a second one ends the process at once
+}
+
+Status Run(const ServeOptions& options, std::unique_ptr<api::http::Server> bound,
+           jobs::Warehouse& warehouse, const ServerRecord& record) {
+  jobs::Services& services = warehouse.services();
+  TARN_CHECK(services.catalog.GetProject(catalog::Caller::Owner(), options.project));
+  if (!options.init_folder.empty()) {
+    TARN_CHECK(ApplyInitFolder(services, options.project, options.init_folder));
+  }
+  TARN_TRY(api::Tokens tokens, api::Tokens::Open(services.directory.files(), record.data_dir));
+  api::Api api(warehouse, std::move(tokens), options.anonymous);
+  TARN_TRY(const api::http::Descriptor published, PublishRecord(record));
+  std::unique_ptr<api::http::Server> server = std::move(bound);
+  server->Start(api.handlers());
+  PrintBanner(options, record);
+  if (options.ephemeral) EphemeralDirectory::RemoveAbandoned();
+
+  AwaitStopSignal(api);
+  server->Drain(kDrainTime);
+  services.jobs.Stop();  // so that no handler is left waiting for one
+  server.reset();
+  return Ok();
+}
+
+}  // namespace
+
+void BlockStopSignals() {
+  const sigset_t signals = StopSignals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past a file size limit fails instead
+}
+
+Status Serve(const ServeOptions& options) {
+  TARN_CHECK(catalog::ValidateProjectId(options.project));
+  TARN_TRY(auto server, api::http::Server::Bind(options.host, options.port));
+  ServerRecord record{.data_dir = AbsolutePath(options.data_dir.path),
+                      .host = ReachableHost(options.host),
+                      .port = server->port(),
+                      .project = options.project};
+  std::unique_ptr<EphemeralDirectory> temporary;
+  if (options.ephemeral) {
+    TARN_TRY(temporary, EphemeralDirectory::Make());
+    record.stands_for = std::exchange(record.data_dir, temporary->path());
+  }
+  TARN_TRY(const auto warehouse, jobs::Warehouse::Open({.data_dir = record.data_dir,
+                                                        .ephemeral = options.ephemeral,
+                                                        .strict = options.strict,
+                                                        .test_clock = options.test_clock,
+                                                        .memory_limit = options.memory_limit}));
+  return Run(options, std::move(server), *warehouse, record);
+}
+
+}  // namespace tarn::cli

@@ -1,0 +1,36 @@
+// Text for people and shells.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+
+namespace tarn::cli {
+
+// To standard output, which carries only a command's result.
+void Print(std::string_view text);
+// A line on standard error.
+void Note(std::string_view text);
+
+// One word of a POSIX shell.
+std::string QuoteForShell(std::string_view text);
+// "1.5 MiB".
+std::string FormatBytes(int64_t bytes);
+// "1 row", "2 rows".
+std::string Count(int64_t count, std::string_view noun);
+// "90s", "1d12h".
+Result<Micros> ParseDuration(std::string_view text);
+
+// One line on standard error that is rewritten as work goes on, if that is a terminal.
+class ProgressLine {
+ public:
+  ~ProgressLine() { Show(""); }
+  void Show(std::string_view text);
+
+ private:
+  std::string shown_;
+};
+
+}  // namespace tarn::cli
