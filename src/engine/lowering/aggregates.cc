@@ -263,6 +263,11 @@ Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Aggregate& n
   }
   rows.Group(grouping.by_sets ? GroupingSetsSql(node, grouping.keys) : ListSql(grouping.keys),
              std::move(items));
+  if (node.keys.empty() && node.grouping_sets.size() > 1) {  // the engine merges these
+    rows.ComputeAcrossRows(
+        {{slots_.NewName(), Format("unnest(range({}))", node.grouping_sets.size())}});
+    rows.Nest();
+  }
   // These give a row even from no input.
   return node.keys.empty() || grouping.by_sets ? Guarded(std::move(rows)) : std::move(rows);
 }

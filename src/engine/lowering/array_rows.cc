@@ -76,7 +76,7 @@ bool RunsOnArray(const sql::Subquery& subquery) { return CanRunOnArray(*subquery
 Term Lowerer::LowerOnArray(const sql::Subquery& subquery, const Type& type) {
   using Kind = sql::Subquery::Kind;
   const Term operand = subquery.operand ? Expression(subquery.operand) : Term();
-  const Scoped place(place_, {});
+  const Scoped place(place_, place_.InLambda());
   const ArrayRows rows = RowsOf(subquery.query);
   if (subquery.kind == Kind::kExists) {
     return {Format("coalesce(len({}) > 0, false)", rows.array.sql), type};
@@ -133,7 +133,7 @@ Lowerer::ArrayRows Lowerer::ElementsOf(const Term& array, const sql::Unnest& unn
 
 Term Lowerer::MapRows(const ArrayRows& rows, const std::function<Term()>& body,
                       std::string_view function) {
-  const Scoped place(place_, {});
+  const Scoped place(place_, place_.InLambda());
   const Term element = LambdaParameter(slots_.NewName(), rows.array.type.element());
   Unpack(element, rows.columns);
   const Term result = body();

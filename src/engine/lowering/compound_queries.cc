@@ -186,7 +186,7 @@ Select Lowerer::Lower(const sql::Relation& relation, const sql::CteRef& node) {
   if (state.only_use) {
     for (size_t i = 0; i < relation.columns.size(); ++i)
       Define(relation.columns[i], state.columns[i]);
-    return Guarded(*std::exchange(state.only_use, std::nullopt));
+    return Guarded(*state.only_use);
   }
   std::vector<Name> names = Declare(relation.columns);
   for (size_t i = 0; i < names.size(); ++i) {

@@ -83,7 +83,12 @@ std::string Both(std::string_view guard, std::string_view condition) {
 
 Term Lowerer::Expression(const ExprPtr& expr, Use use) {
   const Type& type = expr->type;
-  if (const auto* ref = expr->As<sql::ColumnRef>()) return ColumnOf(ref->id).As(type);
+  if (const auto* ref = expr->As<sql::ColumnRef>()) {
+    const Term column = ColumnOf(ref->id).As(type);
+    // The engine's nested lambdas cannot see the columns of an enclosing query.
+    return column.column && place_.captured != nullptr ? Materialize(*place_.captured, column)
+                                                       : column;
+  }
   if (const auto* literal = expr->As<sql::Literal>()) {
     return slots_.Constant(literal->value.is_null() ? Value::Null(type) : literal->value).As(type);
   }

@@ -50,9 +50,16 @@ Term Lowerer::Evaluate(Select& rows, const sql::ExprPtr& expr, Use use) {
   return Expression(expr, use);
 }
 
+void Lowerer::Restrict(Select& rows, const sql::ExprPtr& condition) {
+  if (condition == nullptr) return;
+  const Term test = Evaluate(rows, condition, Use::kTruth);
+  if (!test.IsTrue()) rows.Where(test.sql);
+}
+
 OrderTerm Lowerer::OrderTermOf(Select& rows, const Term& value, const sql::SortKey& key) {
   const Term column = Materialize(rows, KeyOf(slots_, value));
-  return {*column.column, key.descending, key.nulls_first, column.MayBeNan()};
+  return {*column.column, key.descending, key.nulls_first, column.type.Is(TypeKind::kFloat64),
+          column.MayBeNan()};
 }
 
 std::vector<OrderTerm> Lowerer::OrderOf(Select& rows, std::span<const sql::SortKey> keys) {

@@ -48,6 +48,10 @@ class Lowerer {
     Select* rows = nullptr;
     // True for just those of `rows` that a conditional lets reach it. Empty if not known.
     std::string guard;
+    // Inside a lambda, the rows that the outermost one is evaluated on, if known.
+    Select* captured = nullptr;
+
+    Place InLambda() const { return {.captured = rows != nullptr ? rows : captured}; }
   };
 
   struct CteState {
@@ -83,6 +87,8 @@ class Lowerer {
   Term Materialize(Select& rows, const Term& value);
   Term NewColumn(Select& rows, const Term& value);
   Term Evaluate(Select& rows, const sql::ExprPtr& expr, Use use = Use::kValue);
+  // `condition` may be nullptr.
+  void Restrict(Select& rows, const sql::ExprPtr& condition);
   OrderTerm OrderTermOf(Select& rows, const Term& value, const sql::SortKey& key);
   std::vector<OrderTerm> OrderOf(Select& rows, std::span<const sql::SortKey> keys);
   std::string Render(const sql::RelationPtr& relation);
@@ -134,15 +140,18 @@ class Lowerer {
   Select Lower(const sql::Relation& relation, const sql::TableScan& node);
   Select Lower(const sql::Relation& relation, const sql::Project& node);
   Select Lower(const sql::Relation& relation, const sql::Filter& node);
-  Select Lower(const sql::Relation& relation, const sql::Join& node);
-  Select Lower(const sql::Relation& relation, const sql::Unnest& node);
   Select Lower(const sql::Relation& relation, const sql::Sort& node);
   Select Lower(const sql::Relation& relation, const sql::Limit& node);
   Select Guarded(Select rows) const;
   Select MemoryScan(std::span<const sql::ColumnDef> columns, Batch batch);
+
+  // ---- joins.cc ----
+  Select Lower(const sql::Relation& relation, const sql::Join& node);
+  Select Lower(const sql::Relation& relation, const sql::Unnest& node);
   Select JoinRows(Select left, sql::Join::Kind kind, Select right, const sql::ExprPtr& condition);
-  Select JoinLaterally(Select left, bool outer, const sql::RelationPtr& right,
-                       const sql::ExprPtr& condition);
+  Select JoinLaterally(Select left, bool outer, Select right, const sql::ExprPtr& condition);
+  Select FullJoinInParts(const sql::Relation& relation, const sql::Join& node, Select left,
+                         Select right);
   Select UnnestConstant(const Value& array, const sql::Unnest& node);
   void UnnestPadded(Select& rows, const Term& array, const sql::Unnest& node, bool with_offset);
 

@@ -123,6 +123,8 @@ void Select::Limit(std::optional<int64_t> count, int64_t offset) {
   if (!limit_.empty()) Nest();
   if (count) limit_ = Format(" LIMIT {}", std::min(*count, kMostRows));
   if (offset > 0 || !count) limit_ += Format(" OFFSET {}", std::min(offset, kMostRows));
+  // A top-N keeps its rows as they are, and on a bare column it can skip most of a scan.
+  for (OrderTerm& term : order_) term.negated &= term.may_be_nan || !count;
   sorted_below_ = false;
   sealed_ = true;
 }

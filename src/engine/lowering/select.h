@@ -15,8 +15,10 @@ struct OrderTerm {
   Name column;
   bool descending;
   bool nulls_first;
-  // The engine sorts NaN last, so such a FLOAT64 is sorted negated and in the other direction.
+  // A FLOAT64 is sorted negated and in the other direction: the engine sorts NaN last, and turns a
+  // -0.0 that it sorts by into 0.0.
   bool negated = false;
+  bool may_be_nan = false;
 
   std::string_view direction() const;  // "DESC NULLS LAST", for the key as it is sorted
   std::string key_sql() const;
