@@ -2,6 +2,7 @@
 #include "api/bigquery/routes.h"
 #include "catalog/catalog.h"
 #include "jobs/ddl/definitions.h"
+#include "jobs/rows.h"
 #include "values/schema_json.h"
 
 namespace tarn::api::bigquery {
@@ -29,11 +30,13 @@ Result<Response> InsertTable(Call& call) {
 }
 
 Result<Response> GetTable(Call& call) {
-  TARN_TRY(const Table table, call.services.catalog.GetTable(call.caller, TableOf(call)));
-  JsonObject json = TableJson(call, table);
+  const catalog::TableName name = TableOf(call);
+  TARN_TRY(JsonObject json, jobs::DescribeTable(call.services, call.caller, name));
+  json["selfLink"] = SelfLink(call, name.Resource());
   if (const std::string wanted = call.Parameter("selectedFields"); !wanted.empty()) {
-    TARN_TRY(const FieldSelection selection, FieldSelection::Parse(table.schema(), wanted));
-    json["schema"] = SchemaToJson(selection.Apply(table.schema()));
+    TARN_TRY(const Schema schema, SchemaFromJson(ObjectAt(json, "schema")));
+    TARN_TRY(const FieldSelection selection, FieldSelection::Parse(schema, wanted));
+    json["schema"] = SchemaToJson(selection.Apply(schema));
   }
   return JsonResponse(json);
 }
@@ -99,7 +102,7 @@ Result<Response> UpdateTable(Call& call) {
 }
 
 Result<Response> DeleteTable(Call& call) {
-  TARN_CHECK(call.services.catalog.DeleteTable(call.caller, TableOf(call)));
+  TARN_CHECK(jobs::DeleteTableOrPartition(call.services, call.caller, TableOf(call)));
   return NoContent();
 }
 
