@@ -63,11 +63,11 @@ Status AppendReversed(ColumnBuilder& out, Cell array) {
 
 Status AppendSlice(ColumnBuilder& out, Cell array, int64_t first, int64_t last) {
   const int64_t length = LengthOf(array);
-  const auto clamped = [&](int64_t offset) {
-    return std::clamp<int64_t>(offset < 0 ? offset + length : offset, 0, length - 1);
+  const auto from_start = [&](int64_t offset) {
+    return std::max<int64_t>(offset < 0 ? offset + length : offset, 0);
   };
-  if (length > 0) {
-    for (int64_t i = clamped(first); i <= clamped(last); ++i) out.child(0).AppendCell(array[i]);
+  for (int64_t i = from_start(first); i <= std::min(from_start(last), length - 1); ++i) {
+    out.child(0).AppendCell(array[i]);
   }
   out.CloseNested();
   return Ok();
@@ -109,7 +109,7 @@ Status AppendSequence(ColumnBuilder& out, T start, T end, T step) {
   }
   if (step == T{}) return QueryError("Sequence step cannot be 0.");
   const bool rising = step > T{};
-  size_t room = kMaxValueBytes / sizeof(T);
+  size_t room = kMaxGeneratedElements;
   for (std::optional<T> value = start; value && (rising ? *value <= end : *value >= end);
        value = After(*value, step)) {
     if (room-- == 0) return QueryError("GENERATE_ARRAY produced too many elements");
