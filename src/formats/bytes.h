@@ -40,16 +40,21 @@ class ByteReader {
     rest_ = {};
   }
 
-  int64_t Integer() {
+  uint64_t Unsigned() {
     uint64_t bits = 0;
     for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
       const auto byte = static_cast<uint8_t>(rest_.front());
       rest_.remove_prefix(1);
       bits |= static_cast<uint64_t>(byte & 0x7F) << shift;
-      if (byte < 0x80) return static_cast<int64_t>((bits >> 1) ^ (0 - (bits & 1)));
+      if (byte < 0x80) return bits;
     }
     Fail();
     return 0;
+  }
+
+  int64_t Integer() {
+    const uint64_t bits = Unsigned();
+    return static_cast<int64_t>((bits >> 1) ^ (0 - (bits & 1)));
   }
 
   // The number of things to follow, each of which takes at least a byte.

@@ -1,4 +1,4 @@
-// Parquet and ORC. The code is in the Arrow module, which the first call loads.
+// Parquet, ORC and their codecs. The code is in the Arrow module, which the first call loads.
 #pragma once
 
 #include <memory>
@@ -20,6 +20,8 @@ class ColumnarFile {
   virtual size_t groups() const = 0;
   virtual size_t rows(size_t group) const = 0;
   virtual Result<DecodedColumn> Read(size_t group, size_t column) const = 0;
+  // What the file claims, if it does.
+  virtual std::optional<int64_t> NullCount(size_t group, size_t column) const = 0;
   // All rows and columns, a few megabytes at a time.
   virtual Status Scan(const BatchSink& sink) const = 0;
 };
@@ -46,6 +48,10 @@ class ArrowModule {
                                                             ByteSink sink) const = 0;
   virtual Result<std::unique_ptr<BatchWriter>> WriteStoredParquet(const Schema& schema,
                                                                   ByteSink sink) const = 0;
+
+  // kSnappy or kZstd. Expand may stop, or fail, once it has made more than `most` bytes.
+  virtual Result<std::string> Compress(Codec codec, std::string_view bytes) const = 0;
+  virtual Result<std::string> Expand(Codec codec, std::string_view bytes, size_t most) const = 0;
 
  protected:
   ~ArrowModule() = default;

@@ -75,9 +75,9 @@ Result<Column> ConvertScalar(const Column& column, const Type& type) {
                          (from == kDatetime && to == kTimestamp) ||
                          (from == kString && to == kBytes) || (from == kJson && to == kString);
   if (same_bits) return column.WithType(type);
-  if ((from == kInt64 && IsTime(to)) || (IsTime(from) && to == kInt64)) {
+  if (from == kInt64 && IsTime(to)) {
     return ConvertEach(column, type, [](ColumnBuilder& out, Cell cell) {
-      return AppendChecked(out, cell.integer());
+      return AppendInUnits(out, cell.integer());
     });
   }
   const bool is_decimal = from == kNumeric || from == kBigNumeric;
@@ -162,7 +162,8 @@ Status AppendScaled(ColumnBuilder& out, std::string_view unscaled, int scale) {
   return Ok();
 }
 
-Status AppendChecked(ColumnBuilder& out, Int128 value) {
+Status AppendInUnits(ColumnBuilder& out, Int128 count, int64_t scale) {
+  const Int128 value = scale > 0 ? count * scale : FloorDiv(static_cast<int64_t>(count), -scale);
   const TypeKind kind = out.type().kind();
   const auto narrow = static_cast<int64_t>(value);
   bool fits = narrow == value;

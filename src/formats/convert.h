@@ -19,7 +19,8 @@ Result<DecodedColumn> Convert(DecodedColumn column, const Type& type);
 // little-endian two's complement.
 Status AppendScaled(ColumnBuilder& out, std::string_view unscaled, int scale);
 
-// Appends a DATE, TIME, DATETIME or TIMESTAMP in its own unit, or an INT64, if it is in range.
-Status AppendChecked(ColumnBuilder& out, Int128 value);
+// Appends an INT64, DATE, TIME, DATETIME or TIMESTAMP, if it is in range. `scale` brings `count` to
+// the type's own unit: it is a factor if positive, and otherwise minus a divisor.
+Status AppendInUnits(ColumnBuilder& out, Int128 count, int64_t scale = 1);
 
 }  // namespace tarn::formats

@@ -7,16 +7,19 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/compression.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/metadata.h>
+#include <parquet/statistics.h>
 
 #include <algorithm>
 #include <mutex>
 
 #include "base/json.h"
+#include "formats/bytes.h"
 #include "formats/columnar.h"
 #include "formats/module/arrow_columns.h"
 #include "formats/module/arrow_status.h"
@@ -280,6 +283,17 @@ class ParquetFile final : public ColumnarFile {
     return FromArrow(array);
   }
 
+  std::optional<int64_t> NullCount(size_t group, size_t column) const override {
+    const parquet::arrow::SchemaField& field = columns_.fields()[column];
+    if (!field.is_leaf()) return std::nullopt;
+    const auto claimed = Guarded([&]() -> Result<int64_t> {
+      const auto statistics =
+          columns_.metadata().RowGroup(group)->ColumnChunk(field.column_index)->statistics();
+      return statistics && statistics->HasNullCount() ? statistics->null_count() : -1;
+    });
+    return claimed.ok() && *claimed >= 0 ? std::optional(*claimed) : std::nullopt;
+  }
+
   Status Scan(const BatchSink& sink) const override {
     const parquet::FileMetaData& metadata = columns_.metadata();
     int64_t bytes = 0;
@@ -345,6 +359,10 @@ class OrcFile final : public ColumnarFile {
     return FromArrow(stripe->column(0));
   }
 
+  std::optional<int64_t> NullCount(size_t /*group*/, size_t /*column*/) const override {
+    return std::nullopt;
+  }
+
   Status Scan(const BatchSink& sink) const override {
     const std::lock_guard lock(mutex_);
     if (reader_->NumberOfRows() == 0) return Ok();
@@ -370,6 +388,42 @@ Result<std::shared_ptr<File>> OpenAs(ReadableFilePtr bytes) {
   return file;
 }
 
+arrow::Compression::type ArrowCodec(Codec codec) {
+  if (codec == Codec::kGzip) return arrow::Compression::GZIP;
+  if (codec == Codec::kSnappy) return arrow::Compression::SNAPPY;
+  return codec == Codec::kZstd ? arrow::Compression::ZSTD : arrow::Compression::UNCOMPRESSED;
+}
+
+const uint8_t* Unsigned(const char* bytes) { return reinterpret_cast<const uint8_t*>(bytes); }
+uint8_t* Unsigned(char* bytes) { return reinterpret_cast<uint8_t*>(bytes); }
+
+// A Snappy block starts with its expanded size.
+Result<std::string> ExpandSnappy(arrow::util::Codec& snappy, std::string_view bytes, size_t most) {
+  const uint64_t size = ByteReader(bytes).Unsigned();
+  if (size > most) return Invalid("A block expands to more than {} bytes.", most);
+  std::string out(size, '\0');
+  TARN_CHECK(Unwrap(snappy.Decompress(std::ssize(bytes), Unsigned(bytes.data()), std::ssize(out),
+                                      Unsigned(out.data()))));
+  return out;
+}
+
+Result<std::string> ExpandStream(arrow::util::Codec& codec, std::string_view bytes, size_t most) {
+  constexpr int64_t kStep = 256 << 10;
+  TARN_TRY(const auto stream, Unwrap(codec.MakeDecompressor()));
+  std::string out;
+  while (!stream->IsFinished() && out.size() <= most) {
+    const size_t start = out.size();
+    out.resize(start + kStep);
+    TARN_TRY(const auto step, Unwrap(stream->Decompress(std::ssize(bytes), Unsigned(bytes.data()),
+                                                        kStep, Unsigned(out.data() + start))));
+    if (step.bytes_read == 0 && step.bytes_written == 0)
+      return Invalid("The compressed data ends early.");
+    bytes.remove_prefix(step.bytes_read);
+    out.resize(start + step.bytes_written);
+  }
+  return out;
+}
+
 class Module final : public ArrowModule {
  public:
   Result<std::shared_ptr<ColumnarFile>> OpenParquet(ReadableFilePtr file) const override {
@@ -388,9 +442,7 @@ class Module final : public ArrowModule {
   Result<std::unique_ptr<BatchWriter>> WriteParquet(const Schema& schema, Codec codec,
                                                     ByteSink sink) const override {
     parquet::WriterProperties::Builder properties;
-    if (codec == Codec::kGzip) properties.compression(arrow::Compression::GZIP);
-    if (codec == Codec::kSnappy) properties.compression(arrow::Compression::SNAPPY);
-    if (codec == Codec::kZstd) properties.compression(arrow::Compression::ZSTD);
+    properties.compression(ArrowCodec(codec));
     return ParquetWriter::Open(ToArrowSchema(schema, ArrowForm::kExport), properties,
                                std::move(sink), GeoMetadata(schema));
   }
@@ -415,6 +467,20 @@ class Module final : public ArrowModule {
       }
     }
     return ParquetWriter::Open(stored, properties, std::move(sink));
+  }
+
+  Result<std::string> Compress(Codec codec, std::string_view bytes) const override {
+    TARN_TRY(const auto made, Unwrap(arrow::util::Codec::Create(ArrowCodec(codec))));
+    std::string out(made->MaxCompressedLen(std::ssize(bytes), Unsigned(bytes.data())), '\0');
+    TARN_TRY(const int64_t size, Unwrap(made->Compress(std::ssize(bytes), Unsigned(bytes.data()),
+                                                       std::ssize(out), Unsigned(out.data()))));
+    out.resize(size);
+    return out;
+  }
+
+  Result<std::string> Expand(Codec codec, std::string_view bytes, size_t most) const override {
+    TARN_TRY(const auto made, Unwrap(arrow::util::Codec::Create(ArrowCodec(codec))));
+    return (codec == Codec::kSnappy ? ExpandSnappy : ExpandStream)(*made, bytes, most);
   }
 };
 

@@ -179,8 +179,7 @@ Result<Column> ConvertIntegers(const arrow::Array& array, const Type& type) {
     });
   }
   return ConvertRows(array, type, [&](ColumnBuilder& out, int64_t row) {
-    return AppendChecked(out,
-                         scale > 0 ? Int128{values[row]} * scale : FloorDiv(values[row], -scale));
+    return AppendInUnits(out, values[row], scale);
   });
 }
 

@@ -1,0 +1,36 @@
+// Avro container files, and the bare rows that the Storage Read API sends.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/file_system.h"
+#include "formats/file_options.h"
+#include "values/schema.h"
+
+namespace tarn::formats {
+
+// Malformed files are `invalid`. ReadAvro's columns are those that DescribeAvro gives.
+Result<Schema> DescribeAvro(const ReadableFile& file, const SchemaOptions& options);
+Status ReadAvro(const ReadableFile& file, const SchemaOptions& options, const BatchSink& sink);
+
+// Which types are written as Avro's logical types, rather than as text.
+struct AvroForm {
+  bool logical_timestamps = true;
+  bool logical_dates = true;  // DATE, TIME and DATETIME
+};
+
+// The JSON text of the Avro schema. `invalid` if a name is not one that Avro allows.
+Result<std::string> AvroSchema(const Schema& schema, AvroForm form);
+// Appends one row, encoded under that schema.
+Status AppendAvroRow(std::string& out, const Schema& schema, AvroForm form, const Batch& batch,
+                     size_t row);
+
+// `codec` is kNone, kDeflate or kSnappy.
+Result<std::unique_ptr<BatchWriter>> WriteAvro(Schema schema, AvroForm form, Codec codec,
+                                               ByteSink sink);
+
+inline constexpr std::string_view kAvroMagic = "Obj\1";
+inline constexpr size_t kAvroSyncBytes = 16;
+
+}  // namespace tarn::formats

@@ -1,0 +1,235 @@
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/system.h"
+#include "formats/avro/avro.h"
+#include "formats/bytes.h"
+#include "formats/compression.h"
+#include "values/cast.h"
+#include "values/number/decimal.h"
+#include "values/text/utf8.h"
+#include "values/time/time_text.h"
+
+namespace tarn::formats {
+namespace {
+
+using enum TypeKind;
+
+bool IsLogical(TypeKind kind, AvroForm form) {
+  return kind == kTimestamp ? form.logical_timestamps : form.logical_dates;
+}
+
+int64_t ScaleOf(const Field& field, TypeKind kind) {
+  if (field.limits.precision) return field.limits.scale.value_or(0);
+  return kind == kNumeric ? kNumericScale : kBigNumericScale;
+}
+
+// `path` makes the names of nested records unique.
+Result<Json> RecordSchema(const Schema& fields, const std::string& path, AvroForm form);
+
+// `type` is the field's own, or that of its elements.
+Result<Json> ValueSchema(const Field& field, const Type& type, const std::string& path,
+                         AvroForm form) {
+  const auto annotated = [](const char* base, const char* key, std::string_view value) {
+    return Json(JsonObject{{"type", base}, {key, value}});
+  };
+  const TypeKind kind = type.kind();
+  switch (kind) {
+    case kBool:
+      return Json("boolean");
+    case kInt64:
+      return Json("long");
+    case kFloat64:
+      return Json("double");
+    case kBytes:
+      return Json("bytes");
+    case kString:
+      return Json("string");
+    case kNumeric:
+    case kBigNumeric:
+      return Json(
+          JsonObject{{"type", "bytes"},
+                     {"logicalType", "decimal"},
+                     {"precision", field.limits.precision.value_or(kind == kNumeric ? 38 : 77)},
+                     {"scale", ScaleOf(field, kind)}});
+    case kDate:
+    case kTime:
+    case kDatetime:
+    case kTimestamp:
+      if (!IsLogical(kind, form)) break;
+      if (kind == kDate) return annotated("int", "logicalType", "date");
+      if (kind == kDatetime) return annotated("string", "logicalType", "datetime");
+      return annotated("long", "logicalType", kind == kTime ? "time-micros" : "timestamp-micros");
+    case kRange:
+      return Invalid("The RANGE column {} cannot be written as Avro", field.name);
+    case kArray: {
+      TARN_TRY(Json items, ValueSchema(field, type.element(), path, form));
+      return Json(JsonObject{{"type", "array"}, {"items", std::move(items)}});
+    }
+    case kStruct:
+      return RecordSchema(field.fields, path, form);
+    default:
+      break;
+  }
+  return annotated("string", "sqlType", KindName(kind));
+}
+
+bool IsNullable(const Field& field) { return !field.required && !field.type.Is(kArray); }
+
+Result<Json> RecordSchema(const Schema& fields, const std::string& path, AvroForm form) {
+  JsonArray members;
+  for (const Field& field : fields) {
+    const auto allowed = [](char c) { return c == '_' || IsAsciiAlphanumeric(c); };
+    if (field.name.empty() || IsAsciiDigit(field.name[0]) ||
+        !std::ranges::all_of(field.name, allowed)) {
+      return Invalid("The name of the column \"{}\" is not one that Avro allows", field.name);
+    }
+    TARN_TRY(Json type,
+             ValueSchema(field, field.type, Format("{}_{}", path, members.size()), form));
+    JsonObject member{{"name", field.name}};
+    member["type"] = IsNullable(field) ? Json(JsonArray{"null", std::move(type)}) : std::move(type);
+    if (IsNullable(field)) member["default"] = nullptr;
+    if (!field.description.empty()) member["doc"] = field.description;
+    members.push_back(std::move(member));
+  }
+  return Json(JsonObject{{"type", "record"}, {"name", path}, {"fields", std::move(members)}});
+}
+
+// Big-endian two's complement, in as few bytes as hold it.
+Status PutDecimal(std::string& out, Cell cell, int64_t scale) {
+  BigNumeric value;
+  if (cell.kind() == kNumeric) {
+    const Int128 unscaled = cell.As<Numeric>().scaled / kPowersOfTen[kNumericScale - scale];
+    value.words.fill(unscaled < 0 ? ~uint64_t{0} : 0);
+    std::memcpy(value.words.data(), &unscaled, sizeof unscaled);
+  } else if (value = BigNumeric::FromCell(cell); scale < kBigNumericScale) {
+    // Read at a larger scale, the same bits are the value with its trailing zeros dropped.
+    const std::string_view bits(reinterpret_cast<const char*>(value.words.data()),
+                                sizeof value.words);
+    TARN_TRY(value, BigNumericFromScaled(bits, static_cast<int>(2 * kBigNumericScale - scale)));
+  }
+  std::array<char, 32> stored = value.Stored();
+  stored[0] ^= '\x80';
+  std::string_view bytes(stored.data(), stored.size());
+  while (bytes.size() > 1 && bytes[0] == (bytes[1] < 0 ? '\xFF' : '\0')) bytes.remove_prefix(1);
+  PutBytes(out, bytes);
+  return Ok();
+}
+
+Status PutField(std::string& out, const Field& field, AvroForm form, Cell cell);
+
+Status PutValue(std::string& out, const Field& field, AvroForm form, Cell cell) {
+  const TypeKind kind = cell.kind();
+  if (kind == kArray) {
+    const size_t length = cell.is_null() ? 0 : cell.length();
+    if (length > 0) PutInteger(out, static_cast<int64_t>(length));
+    for (size_t i = 0; i < length; ++i) TARN_CHECK(PutValue(out, field, form, cell[i]));
+    PutInteger(out, 0);
+  } else if (cell.is_null()) {
+    return Invalid("The column {} holds a NULL where Avro allows none", field.name);
+  } else if (kind == kStruct) {
+    for (size_t i = 0; i < cell.length(); ++i)
+      TARN_CHECK(PutField(out, field.fields[i], form, cell[i]));
+  } else if (kind == kBool) {
+    PutFixed(out, cell.As<bool>());
+  } else if (kind == kFloat64) {
+    PutFixed(out, cell.As<double>());
+  } else if (kind == kNumeric || kind == kBigNumeric) {
+    return PutDecimal(out, cell, ScaleOf(field, kind));
+  } else if (kind == kString || kind == kBytes || kind == kJson) {
+    PutBytes(out, cell.text());
+  } else if (kind == kInt64 ||
+             ((kind == kDate || kind == kTime || kind == kTimestamp) && IsLogical(kind, form))) {
+    PutInteger(out, cell.integer());
+  } else if (std::string& text = RowBuffer(); kind == kDatetime || kind == kTimestamp) {
+    AppendDatetime(text, Datetime{cell.integer()}, 'T');
+    PutBytes(out, kind == kTimestamp ? text += 'Z' : text);
+  } else {
+    AppendAsString(text, cell);
+    PutBytes(out, text);
+  }
+  return Ok();
+}
+
+Status PutField(std::string& out, const Field& field, AvroForm form, Cell cell) {
+  if (IsNullable(field)) PutInteger(out, cell.is_null() ? 0 : 1);
+  return IsNullable(field) && cell.is_null() ? Ok() : PutValue(out, field, form, cell);
+}
+
+class AvroWriter final : public BatchWriter {
+ public:
+  AvroWriter(Schema schema, AvroForm form, Codec codec, ByteSink sink)
+      : schema_(std::move(schema)), form_(form), codec_(codec), sink_(std::move(sink)) {}
+
+  Status WriteHeader() {
+    TARN_TRY(const std::string schema, AvroSchema(schema_, form_));
+    std::string header(kAvroMagic);
+    PutInteger(header, 2);
+    PutBytes(header, "avro.schema");
+    PutBytes(header, schema);
+    PutBytes(header, "avro.codec");
+    PutBytes(header, codec_ == Codec::kNone     ? "null"
+                     : codec_ == Codec::kSnappy ? "snappy"
+                                                : "deflate");
+    PutInteger(header, 0);
+    return sink_(header + sync_);
+  }
+
+  Status Append(const Batch& batch) override {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      TARN_CHECK(AppendAvroRow(block_, schema_, form_, batch, row));
+      ++rows_;
+      if (block_.size() >= kBlockBytes) TARN_CHECK(WriteBlock());
+    }
+    return Ok();
+  }
+
+  Status Finish() override { return rows_ == 0 ? Ok() : WriteBlock(); }
+
+ private:
+  static constexpr size_t kBlockBytes = 1 << 20;
+
+  Status WriteBlock() {
+    std::string compressed;
+    if (codec_ != Codec::kNone) {
+      TARN_TRY(compressed, CompressBlock(codec_, block_));
+    }
+    if (codec_ == Codec::kSnappy) PutFixed(compressed, __builtin_bswap32(Crc32(block_)));
+    std::string out;
+    PutInteger(out, std::exchange(rows_, 0));
+    PutBytes(out, codec_ == Codec::kNone ? block_ : compressed);
+    block_.clear();
+    return sink_(out += sync_);
+  }
+
+  const Schema schema_;
+  const AvroForm form_;
+  const Codec codec_;
+  const ByteSink sink_;
+  const std::string sync_ = RandomBytes(kAvroSyncBytes);
+  std::string block_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace
+
+Result<std::string> AvroSchema(const Schema& schema, AvroForm form) {
+  TARN_TRY(const Json record, RecordSchema(schema, "Root", form));
+  return ToText(record);
+}
+
+Status AppendAvroRow(std::string& out, const Schema& schema, AvroForm form, const Batch& batch,
+                     size_t row) {
+  for (size_t i = 0; i < schema.size(); ++i)
+    TARN_CHECK(PutField(out, schema[i], form, {batch.columns[i], row}));
+  return Ok();
+}
+
+Result<std::unique_ptr<BatchWriter>> WriteAvro(Schema schema, AvroForm form, Codec codec,
+                                               ByteSink sink) {
+  auto writer = std::make_unique<AvroWriter>(std::move(schema), form, codec, std::move(sink));
+  TARN_CHECK(writer->WriteHeader());
+  return writer;
+}
+
+}  // namespace tarn::formats

@@ -1,0 +1,392 @@
+#include "formats/text/csv_layout.h"
+
+#include <algorithm>
+#include <map>
+
+#include "formats/column_names.h"
+#include "formats/text/csv.h"
+#include "formats/text/records.h"
+
+namespace tarn::formats {
+namespace {
+
+constexpr size_t kMostTitleRows = 20;
+constexpr size_t kMostColumns = 10'000;
+
+struct Row {
+  std::vector<std::string> cells;  // trimmed
+  size_t start = 0;
+  size_t end = 0;
+  bool malformed = false;
+
+  size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
+  std::string_view operator[](size_t i) const {
+    return i < cells.size() ? std::string_view(cells[i]) : "";
+  }
+};
+
+// The first rows of a file under one dialect.
+struct Sample {
+  Sample(std::string_view text, CsvDialect chosen, size_t skipped) : dialect(std::move(chosen)) {
+    CsvSplitter splitter(dialect, text);
+    // Of the skipped rows only the last, which may be the header, is kept.
+    for (size_t i = 1; i < skipped && splitter.Next();) ++i;
+    std::map<size_t, size_t> widths;
+    while (rows.size() <= kSampledRows && splitter.Next()) {
+      Row& row = rows.emplace_back();
+      for (const CsvField& field : splitter.fields()) {
+        if (row.cells.size() <= kMostColumns) row.cells.emplace_back(TrimSpace(field.text));
+      }
+      row.start = splitter.start();
+      row.end = splitter.end();
+      row.malformed = splitter.fault() != CsvSplitter::Fault::kNone;
+      if (row.filled() > 0 && !row.malformed) ++widths[row.cells.size()];
+    }
+    end = splitter.end();
+    for (const auto& [cells, count] : widths) {
+      if (count >= agreeing) std::tie(width, agreeing) = std::pair(cells, count);
+    }
+  }
+
+  CsvDialect dialect;
+  std::vector<Row> rows;
+  size_t end = 0;
+  size_t width = 0;     // the commonest
+  size_t agreeing = 0;  // how many rows have it
+};
+
+// Works out what the options leave open. `schema` is empty if it is to be detected.
+class Sniffer {
+ public:
+  Sniffer(TextHead head, const SourceOptions& options, const Schema& schema, ReadReport& report)
+      : head_(std::move(head)),
+        options_(options),
+        lenient_(options.values.lenient),
+        skipped_(options.csv.skipped_rows.value_or(0)),
+        schema_(schema),
+        report_(report),
+        sample_(ChooseDialect()) {
+    for (size_t i = 0; i < schema.size(); ++i) {
+      exact_names_.emplace(ToLower(schema[i].name), i);
+      loose_names_.emplace(LooseName(schema[i].name), i);
+    }
+    FindHeader();
+  }
+
+  Result<CsvLayout> Layout() const {
+    if (skipped_ > 0 && sample_.rows.empty() && !head_.is_whole_file) {
+      return Invalid("skipLeadingRows may skip at most {} MB.", kMaxValueBytes >> 20);
+    }
+    CsvLayout layout{sample_.dialect, first_ == 0 ? 0 : sample_.end};
+    if (first_ > 0 && first_ <= sample_.rows.size()) layout.start = sample_.rows[first_ - 1].end;
+    TARN_TRY(layout.targets, Targets());
+    return layout;
+  }
+
+  Result<Schema> Detect() const {
+    if (lenient_ && !IsValidUtf8(head_.text.substr(0, sample_.end)) &&
+        options_.max_bad_records == 0) {
+      return Invalid("{}", kWrongEncoding);
+    }
+    if (sample_.width > kMostColumns)
+      return Invalid("The file has more than {} columns.", kMostColumns);
+    const Row* header = DetectedHeader();
+    if (header == nullptr && !schema_.empty()) return schema_;
+    if (lenient_) TARN_CHECK(CheckAllData());
+    std::vector<TypeGuess> guesses = Guess(first_, sample_.rows.size());
+    const std::vector<std::string> names = header ? Names(*header) : std::vector<std::string>();
+    guesses.resize(std::max(names.size(), guesses.size()));
+    while (lenient_ && !names.empty() && guesses.back().empty() &&
+           (*header)[guesses.size() - 1].empty()) {
+      guesses.pop_back();
+    }
+    Schema schema;
+    for (size_t i = 0; i < guesses.size(); ++i) {
+      const TypeKind kind = guesses[i].kind(&report_);
+      const std::string unnamed =
+          Format("{}_field_{}", kind == TypeKind::kFloat64 ? "double" : ToLower(KindName(kind)), i);
+      schema.push_back(MakeField(i < names.size() && !names[i].empty() ? names[i] : unnamed, kind));
+    }
+    return schema;
+  }
+
+ private:
+  Sample Split(std::string delimiter) const {
+    const CsvOptions& csv = options_.csv;
+    const bool newlines = csv.quoted_newlines.value_or(lenient_ || options_.autodetect);
+    return {head_.text, {std::move(delimiter), csv.quote, newlines}, skipped_};
+  }
+
+  // Excel's "sep=;".
+  std::optional<char> DeclaredDelimiter() const {
+    const std::string_view text = head_.text;
+    if (!lenient_ || !text.starts_with("sep=") || text.find_first_of("\r\n") != 5)
+      return std::nullopt;
+    return text[4];
+  }
+
+  Sample ChooseDialect() const {
+    if (options_.csv.delimiter) return Split(*options_.csv.delimiter);
+    if (const auto declared = DeclaredDelimiter()) return Split({*declared});
+    Sample best = Split(",");
+    const auto fits = [&](const Sample& sample) { return sample.width == schema_.size(); };
+    const auto score = [&](const Sample& sample) {
+      return std::tuple(fits(sample), sample.width > 1 ? sample.agreeing : 0, sample.width);
+    };
+    const bool settled =
+        options_.autodetect ? false : !lenient_ || fits(best) || schema_.size() == 1;
+    for (const char* delimiter : {"\t", "|", ";"}) {
+      if (settled || (*delimiter == ';' && !lenient_)) break;
+      if (head_.text.find(*delimiter) == std::string::npos) continue;
+      Sample other = Split(delimiter);
+      if (other.width > 1 && score(other) >= score(best)) best = std::move(other);
+    }
+    const std::string delimiter = best.dialect.delimiter;
+    if (delimiter == ";" || (delimiter != "," && !options_.autodetect)) {
+      report_.tolerated.insert("a delimiter other than fieldDelimiter's default");
+    }
+    if (!lenient_ || head_.text.find(delimiter + " ") == std::string::npos) return best;
+    Sample spaced = Split(delimiter + " ");
+    const bool everywhere = spaced.width > 1 && spaced.agreeing > 1 &&
+                            spaced.width >= best.width - 1 && score(spaced) >= score(best);
+    if (!everywhere) return best;
+    report_.tolerated.insert("a space after each delimiter");
+    return spaced;
+  }
+
+  bool IsText(std::string_view cell) const {
+    TypeGuess guess;
+    Add(guess, cell);
+    // "x,y" and "t,n" head columns more often than they are data.
+    return !guess.empty() && (guess.kind() == TypeKind::kBool
+                                  ? cell.size() == 1
+                                  : guess.kind() == TypeKind::kString && !ParseInteger(cell));
+  }
+
+  void Add(TypeGuess& guess, std::string_view cell) const {
+    if (std::ranges::find(options_.csv.null_markers, cell) != options_.csv.null_markers.end())
+      return;
+    guess.Add(cell, options_.values, sample_.dialect.delimiter[0] != ',');
+  }
+
+  std::vector<TypeGuess> Guess(size_t from, size_t to) const {
+    std::vector<TypeGuess> guesses(sample_.width);
+    for (size_t i = from; i < to; ++i) {
+      const Row& row = sample_.rows[i];
+      if (row.malformed) continue;
+      if (options_.csv.jagged_rows && row.cells.size() > guesses.size())
+        guesses.resize(row.cells.size());
+      for (size_t column = 0; column < guesses.size(); ++column) Add(guesses[column], row[column]);
+    }
+    return guesses;
+  }
+
+  // True if the row is all text, over a column that is not.
+  bool LooksLikeHeader(size_t index) const {
+    const Row& row = sample_.rows[index];
+    const auto text_or_empty = [&](const std::string& cell) {
+      return cell.empty() || IsText(cell);
+    };
+    if (row.filled() == 0 || !std::ranges::all_of(row.cells, text_or_empty)) return false;
+    const std::vector<TypeGuess> below = Guess(index + 1, sample_.rows.size());
+    for (size_t column = 0; column < below.size(); ++column) {
+      TypeGuess with_row = below[column];
+      Add(with_row, row[column]);
+      if (with_row.kind() != below[column].kind() && !below[column].empty()) return true;
+      if (lenient_ && !row[column].empty() && with_row.kind() == TypeKind::kString &&
+          MostlyValues(column, index + 1))
+        return true;
+    }
+    return false;
+  }
+
+  bool MostlyValues(size_t column, size_t from) const {
+    int64_t balance = 0;
+    for (const Row& row : std::span(sample_.rows).subspan(from)) {
+      if (!row[column].empty()) balance += IsText(row[column]) ? -1 : 1;
+    }
+    return balance > 0;
+  }
+
+  // True if most of the row's cells are the schema's names.
+  bool NamesSchema(const Row& row) const {
+    const auto named = std::ranges::count_if(row.cells, [&](const std::string& cell) {
+      return !cell.empty() && loose_names_.contains(LooseName(cell));
+    });
+    return named * 2 > static_cast<int64_t>(row.filled()) && row.filled() * 2 > sample_.width;
+  }
+
+  bool IsTitle(const Row& row) const {
+    return row.cells.size() < sample_.width
+               ? !options_.csv.jagged_rows || row.filled() <= 1
+               : row.filled() * 2 <= sample_.width && sample_.width > 1;
+  }
+
+  bool IsHeader(size_t index) const {
+    return ((lenient_ || options_.autodetect) && NamesSchema(sample_.rows[index])) ||
+           (options_.autodetect && LooksLikeHeader(index));
+  }
+
+  void FindHeader() {
+    if (options_.csv.skipped_rows) {
+      first_ = skipped_ > 0 ? 1 : 0;
+      if (skipped_ > 0 && !sample_.rows.empty()) header_ = 0;
+      return;
+    }
+    const size_t candidates = std::min(lenient_ ? kMostTitleRows : 1, sample_.rows.size());
+    first_ = DeclaredDelimiter() ? 1 : 0;
+    bool only_titles = true;
+    for (size_t i = first_; i < candidates; ++i) {
+      const Row& row = sample_.rows[i];
+      const bool placed = only_titles || sample_.rows[i - 1].filled() == 0;
+      // A sparse first row is the header unless a fuller one follows.
+      if (placed && (i == 0 || !IsTitle(row)) && IsHeader(i)) {
+        header_ = i;
+        first_ = i + 1;
+        if (!IsTitle(row)) break;
+      }
+      only_titles &= IsTitle(row) || row.filled() == 0;
+    }
+    if (first_ > 1) report_.tolerated.insert("rows above the header, without skipLeadingRows");
+    if (header_ && !options_.autodetect)
+      report_.tolerated.insert("a header, without skipLeadingRows");
+  }
+
+  // The row that names the columns under autodetection. A skipped row need not be one.
+  const Row* DetectedHeader() const {
+    if (!header_) return nullptr;
+    const Row& row = sample_.rows[*header_];
+    const bool alone = sample_.rows.size() == first_ && row.filled() > 0;
+    return alone || IsHeader(*header_) ? &row : nullptr;
+  }
+
+  // Fails if a row of units or totals would turn columns of values into STRING.
+  Status CheckAllData() const {
+    size_t end = sample_.rows.size();
+    while (end > first_ && sample_.rows[end - 1].filled() == 0) --end;
+    if (end < first_ + 3) return Ok();
+    const auto line = [&](const Row& row) {
+      return CountLines(head_.text.substr(0, row.start)) + 1;
+    };
+    const Row& top = sample_.rows[first_];
+    const Row& bottom = sample_.rows[end - 1];
+    const std::vector<TypeGuess> between = Guess(first_ + 1, end - 1);
+    size_t typed = 0;
+    size_t worded = 0;
+    size_t blank = 0;
+    for (size_t column = 0; column < between.size(); ++column) {
+      if (between[column].kind() == TypeKind::kString) continue;
+      ++typed;
+      worded +=
+          IsText(top[column]) && top[column].size() > 0 && between[column].kind() != TypeKind::kBool
+              ? 1
+              : 0;
+      blank += top[column].empty() ? 1 : 0;
+      const std::string word = LooseName(bottom[column]);
+      if (word.starts_with("total") || word.ends_with("total") || word == "sum") {
+        return Invalid(
+            "Line {} looks like a row of totals ('{}'). Remove it, or give a schema and "
+            "set maxBadRecords.",
+            line(bottom), Printable(bottom[column]));
+      }
+    }
+    if (!header_ || typed < 2 || worded == 0 || worded + blank < typed) return Ok();
+    return Invalid(
+        "Line {} looks like a second header or a row of units. Set skipLeadingRows to {} "
+        "and give a schema, or remove the line.",
+        line(top), line(top));
+  }
+
+  std::vector<std::string> Names(const Row& header) const {
+    std::vector<std::string> names;
+    std::map<std::string, int> uses;
+    for (const std::string& cell : header.cells) {
+      std::string name = ColumnName(Printable(cell, SIZE_MAX), options_, &report_);
+      if (const int use = ++uses[ToLower(name)]; use > 1 && lenient_ && !name.empty()) {
+        report_.tolerated.insert("a column name that is repeated");
+        name += Format("_{}", use);
+      }
+      names.push_back(std::move(name));
+    }
+    return names;
+  }
+
+  std::vector<std::optional<size_t>> TargetsByName(const std::vector<std::string>& names) const {
+    std::vector<std::optional<size_t>> targets(names.size());
+    std::vector<bool> taken(schema_.size());
+    for (const bool exact : {true, false}) {
+      const auto& known = exact ? exact_names_ : loose_names_;
+      for (size_t i = 0; i < names.size(); ++i) {
+        const auto found = known.find(exact ? ToLower(names[i]) : LooseName(names[i]));
+        std::optional<size_t> target;
+        if (!names[i].empty() && found != known.end()) target = found->second;
+        if (names[i].empty() && i < schema_.size() &&
+            schema_[i].name.ends_with(Format("_field_{}", i)))
+          target = i;
+        if (!target || targets[i] || taken[*target]) continue;
+        targets[i] = target;
+        taken[*target] = true;
+      }
+    }
+    return targets;
+  }
+
+  Result<std::vector<std::optional<size_t>>> Targets() const {
+    std::vector<std::optional<size_t>> by_position;
+    for (size_t i = 0; i < schema_.size(); ++i) by_position.emplace_back(i);
+    const std::optional<bool> asked = options_.csv.match_by_name;
+    if (asked == true && !header_ && !sample_.rows.empty()) {
+      return Invalid("Matching columns by name needs a header: set skipLeadingRows.");
+    }
+    if (!header_ || asked == false) return by_position;
+    std::vector<std::string> names = Names(sample_.rows[*header_]);
+    while (names.size() > schema_.size() && names.back().empty()) names.pop_back();
+    const std::vector<std::optional<size_t>> by_name = TargetsByName(names);
+    const size_t matched = names.size() - std::ranges::count(by_name, std::optional<size_t>());
+    if (!asked && !(options_.autodetect && matched > 0)) {
+      // By position, a header of the schema's own names in another order would swap values.
+      bool moved = false;
+      for (size_t i = 0; i < by_name.size(); ++i) moved |= by_name[i].value_or(i) != i;
+      if (!lenient_ || !moved || matched < std::min(names.size(), schema_.size()))
+        return by_position;
+      report_.tolerated.insert("columns in another order than the schema's");
+    }
+    for (size_t i = 0; i < names.size() && !options_.ignore_unknown_values; ++i) {
+      if (by_name[i]) continue;
+      return Invalid(
+          "The file has the column '{}', which is not in the schema; set "
+          "ignoreUnknownValues to leave it out, or sourceColumnMatch to POSITION.",
+          Printable(names[i]));
+    }
+    return by_name;
+  }
+
+  const TextHead head_;
+  const SourceOptions& options_;
+  const bool lenient_;
+  const size_t skipped_;
+  const Schema& schema_;
+  ReadReport& report_;
+  const Sample sample_;
+  std::map<std::string, size_t> exact_names_;
+  std::map<std::string, size_t> loose_names_;
+  // Positions in the sample.
+  std::optional<size_t> header_;
+  size_t first_ = 0;  // of the data
+};
+
+}  // namespace
+
+Result<CsvLayout> FindCsvLayout(const SourceFile& file, const SourceOptions& options,
+                                const Schema& schema, ReadReport& report) {
+  TARN_TRY(TextHead head, ReadHead(file, options));
+  return Sniffer(std::move(head), options, schema, report).Layout();
+}
+
+Result<Schema> DetectCsvSchema(const SourceFile& file, const SourceOptions& options,
+                               const Schema& known, ReadReport& report) {
+  TARN_TRY(TextHead head, ReadHead(file, options));
+  return Sniffer(std::move(head), options, known, report).Detect();
+}
+
+}  // namespace tarn::formats
