@@ -29,12 +29,17 @@ bool Coerces(const Operand& operand, const Type& to);
 std::optional<Type> Supertype(std::span<const Operand* const> operands);
 std::optional<Type> Supertype(std::span<const Operand> operands);
 
+// True for [] and [NULL], which say nothing of their elements' type.
+bool HasUntypedElements(const Operand& array);
+
 // True if CAST takes `operand` to `to`.
 bool Casts(const Operand& operand, const Type& to);
 
 // `operand` as exactly `to`, which it must coerce to. Constants are converted at once, and a
 // literal that is no value of `to` is an error. Times without a zone are in `zone`.
 Result<ExprPtr> Coerce(const Operand& operand, const Type& to, std::string_view zone);
+Result<std::vector<ExprPtr>> CoerceAll(std::span<const Operand> operands, const Type& to,
+                                       std::string_view zone);
 // As Coerce, for an operand that Casts. A bad value fails only if the query evaluates it.
 Result<ExprPtr> CastTo(const Operand& operand, const Type& to, bool safe, std::string_view zone);
 

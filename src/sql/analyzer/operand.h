@@ -14,7 +14,7 @@ struct Operand {
     kComputed,     // has its type for good
     kLiteral,      // 1.5 may become NUMERIC, and '2025-01-01' a DATE
     kParameter,    // a STRING one may become a date or a time
-    kNull,         // a bare NULL: any type, and INT64 if nothing says which
+    kNull,         // a bare NULL, or ERROR(): any type, and INT64 if nothing says which
     kEmptyArray,   // a bare []: any ARRAY
     kConstructor,  // an ARRAY or STRUCT with no written type: each of `parts` coerces by itself
     kPart,         // a date part, as an INT64

@@ -1,0 +1,75 @@
+// What all parts of one statement's analysis share: ids, limits and what has been learned of it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/environment.h"
+#include "sql/tree.h"
+
+namespace tarn::sql {
+
+class Analysis {
+ public:
+  // These hold after views and functions are expanded.
+  static constexpr int kMaxNesting = 1200;    // expressions and queries inside one another
+  static constexpr int kMaxHeight = 4000;     // levels of the typed tree
+  static constexpr int kMaxSize = 2'000'000;  // expressions and columns
+
+  // One level of nesting, for as long as it lives.
+  class Level {
+   public:
+    explicit Level(Analysis& analysis) : analysis_(analysis) {
+      ++analysis_.nesting_;
+      ++analysis_.size_;
+    }
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --analysis_.nesting_; }
+
+   private:
+    Analysis& analysis_;
+  };
+
+  explicit Analysis(Environment& environment);
+
+  // The statement's own environment, whichever view or routine is being expanded.
+  Environment& environment() const { return environment_; }
+  // @@time_zone.
+  std::string_view zone() const { return zone_; }
+
+  int NewId() { return next_id_++; }
+  ColumnDef NewColumn(Type type) { return {NewId(), std::move(type)}; }
+  std::vector<ColumnDef> NewColumns(std::span<const Type> types);
+  Computed NewComputed(ExprPtr value) { return {NewColumn(value->type), std::move(value)}; }
+  // `input` with a new column for each of `values`, and no others.
+  RelationPtr Select(RelationPtr input, std::span<const ExprPtr> values);
+
+  int size() const { return size_ + next_id_; }
+  // Fails if the statement has become too deep or too large.
+  Status CheckLimits() const;
+  // Fails if `relation`, all made since size() was `size_before`, is too tall to recurse over.
+  Status CheckHeight(const RelationPtr& relation, int size_before) const;
+
+  bool deterministic() const { return deterministic_; }
+  void NoteNondeterminism() { deterministic_ = false; }
+
+  // The id of each CTE that has been referred to, once for each reference, in order.
+  std::vector<int>& cte_references() { return cte_references_; }
+
+ private:
+  Environment& environment_;
+  std::string zone_;
+  int next_id_ = 0;
+  int nesting_ = 0;
+  int size_ = 0;
+  bool deterministic_ = true;
+  std::vector<int> cte_references_;
+};
+
+// The error for a statement past any of the limits.
+Error TooComplex();
+
+}  // namespace tarn::sql

@@ -1,0 +1,372 @@
+#include "sql/analyzer/routines.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "sql/analyzer/aggregates.h"
+#include "sql/analyzer/analyzer.h"
+#include "sql/analyzer/build.h"
+#include "sql/analyzer/coercion.h"
+#include "sql/analyzer/ctes.h"
+#include "sql/analyzer/expression.h"
+#include "sql/analyzer/from.h"
+#include "sql/analyzer/grouping.h"
+#include "sql/analyzer/query.h"
+#include "sql/syntax/parser.h"
+#include "values/javascript/javascript.h"
+
+namespace tarn::sql {
+namespace {
+
+using Parameter = Routine::Parameter;
+
+constexpr int kMaxRoutineDepth = 64;
+constexpr Function kJavaScript{"$javascript", "(ANY...) -> ANY", JavaScriptKernel};
+
+// The text of `routine`, as seen from a call in `caller`.
+Result<Source> BodySource(const Source& caller, const Routine& routine, SourceLocation at) {
+  if (caller.routine_depth >= kMaxRoutineDepth) {
+    return SqlError(at, "Function {} calls itself, or functions call each other more than {} deep",
+                    routine.name, kMaxRoutineDepth);
+  }
+  return Source{.analysis = caller.analysis,
+                .environment = routine.environment ? *routine.environment : caller.environment,
+                .sees_variables = false,
+                .view_depth = caller.view_depth,
+                .routine_depth = caller.routine_depth + 1};
+}
+
+// A fault in the body of `routine`, as its caller is told of it. Only the outermost call adds to
+// it.
+Error InvalidFunction(const Scope& caller, const Routine& routine, Error error, SourceLocation at) {
+  if (error.reason != Reason::kInvalidQuery || caller.source.routine_depth > 0) return error;
+  return SqlError(at, "Invalid function {}: {}; in its call", routine.name, error.message);
+}
+
+Error WrongArguments(const Routine& routine, std::string_view fault, SourceLocation at) {
+  std::vector<std::string> parameters;
+  for (const Parameter& parameter : routine.parameters) {
+    parameters.push_back(parameter.table  ? "TABLE"
+                         : parameter.type ? parameter.type->ToString()
+                                          : "ANY TYPE");
+  }
+  return SqlError(at, "No matching signature for function {}: {}. Supported signature: {}({})",
+                  routine.name, fault, routine.name, tarn::Join(parameters, ", "));
+}
+
+// The argument of each parameter. That of the first table is left null if it is `piped`.
+Result<std::vector<const ast::Expr*>> Arrange(const Routine& routine,
+                                              std::span<const ast::Argument> arguments, bool piped,
+                                              SourceLocation at) {
+  TARN_CHECK(ArgumentNames(arguments));
+  const std::span parameters(routine.parameters);
+  const size_t skipped =
+      piped ? std::ranges::find_if(parameters, &Parameter::table) - parameters.begin() : SIZE_MAX;
+  if (skipped == parameters.size()) return WrongArguments(routine, "it takes no table", at);
+  if (arguments.size() + (piped ? 1 : 0) != parameters.size()) {
+    return WrongArguments(routine, "the number of arguments does not match", at);
+  }
+  std::vector<const ast::Expr*> arranged(parameters.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const ast::Identifier& name = arguments[i].name;
+    size_t position = i < skipped ? i : i + 1;
+    if (!name.empty()) {
+      const auto named = [&](const Parameter& x) { return EqualsIgnoreCase(x.name, name.name); };
+      position = std::ranges::find_if(parameters, named) - parameters.begin();
+    }
+    if (position == parameters.size() || position == skipped || arranged[position] != nullptr) {
+      return WrongArguments(routine, Format("argument {} is unknown or repeated", name.name), at);
+    }
+    arranged[position] = arguments[i].value.get();
+  }
+  return arranged;
+}
+
+Result<ExprPtr> ResolveArgument(const Scope& scope, const Routine& routine,
+                                const Parameter& parameter, const ast::Expr& argument) {
+  TARN_TRY(const Operand value, Resolve(scope, argument));
+  const Type type = parameter.type.value_or(WithoutCollation(value.type()));
+  if (Coerces(value, type)) return Coerce(value, type, scope.zone());
+  return WrongArguments(routine,
+                        Format("argument {} has type {}", parameter.name, value.type().ToString()),
+                        value.at);
+}
+
+// The body's value, as the declared type if there is one.
+Result<ExprPtr> ResolveBody(const Scope& scope, const Routine& routine) {
+  TARN_TRY(const ast::ExprPtr body, ParseExpression(routine.body));
+  TARN_TRY(const Operand value, Resolve(scope, *body));
+  const Type type = routine.result.value_or(WithoutCollation(value.type()));
+  if (Coerces(value, type)) return Coerce(value, type, scope.zone());
+  return SqlError(value.at,
+                  "Function declared to return {} but the function body produces "
+                  "incompatible type {}",
+                  type.ToString(), value.type().ToString());
+}
+
+Result<std::shared_ptr<const void>> CompileBody(const Routine& routine) {
+  if (!routine.result)
+    return QueryError("JavaScript function {} needs a RETURNS type", routine.name);
+  TARN_CHECK(CheckJavaScriptType(*routine.result));
+  JavaScriptSource source{routine.name, {}, routine.body, routine.libraries};
+  for (const Parameter& parameter : routine.parameters) {
+    if (!parameter.type) return QueryError("A JavaScript function cannot take ANY TYPE");
+    TARN_CHECK(CheckJavaScriptType(*parameter.type));
+    source.parameters.push_back(parameter.name);
+  }
+  return CompileJavaScript(std::move(source));
+}
+
+Result<ExprPtr> CallJavaScript(const Scope& scope, const Routine& routine,
+                               std::span<const ast::Expr* const> arguments, bool safe) {
+  if (routine.kind == Routine::Kind::kAggregate) {
+    return NotImplemented("aggregate functions in JavaScript");
+  }
+  Call call{.function = &kJavaScript, .safe = safe};
+  TARN_TRY(call.bound, CompileBody(routine));
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    TARN_TRY(call.arguments.emplace_back(),
+             ResolveArgument(scope, routine, routine.parameters[i], *arguments[i]));
+  }
+  scope.analysis().NoteNondeterminism();
+  return MakeExpr(*routine.result, std::move(call));
+}
+
+// An argument of an aggregate function: a column of the rows to aggregate, or a constant.
+Result<ExprPtr> ResolveAggregatedArgument(const Scope& scope, const Routine& routine,
+                                          const Parameter& parameter, const ast::Expr& argument) {
+  const InsideCall inside(*scope.calls, Calls::Inside::kAggregate);
+  TARN_TRY(ExprPtr value, ResolveArgument(scope, routine, parameter, argument));
+  if (parameter.aggregated) {
+    return MakeRef(scope.calls->inputs.emplace_back(scope.analysis().NewComputed(value)).column);
+  }
+  TARN_TRY(const std::optional<Value> constant, Fold(*value));
+  if (constant) return MakeLiteral(*constant);
+  return SqlError(argument.at, "The NOT AGGREGATE argument {} of {} must be constant",
+                  parameter.name, routine.name);
+}
+
+// ---- Table functions ----
+
+// The columns of `table` that the STRUCT `wanted` names, as its types.
+Result<Output> SelectColumns(const Scope& scope, Output table, const Type& wanted,
+                             std::string_view what, SourceLocation at) {
+  table = Flatten(scope.analysis(), std::move(table));
+  Output selected;
+  std::vector<Computed> columns;
+  for (const StructField& field : wanted.fields()) {
+    const auto named = [&](const std::string& name) { return EqualsIgnoreCase(name, field.name); };
+    if (std::ranges::count_if(table.names, named) != 1) {
+      return SqlError(at, "Required column {} must appear exactly once in {}", field.name, what);
+    }
+    const Operand column =
+        table.OperandAt(std::ranges::find_if(table.names, named) - table.names.begin(), at);
+    TARN_TRY(ExprPtr value,
+             Expect(scope, column, field.type, Format("Column {} of {}", field.name, what)));
+    columns.push_back(scope.analysis().NewComputed(std::move(value)));
+    selected.names.push_back(field.name);
+  }
+  selected.relation = Compute(table.relation, std::move(columns));
+  return selected;
+}
+
+// One expansion of a table function. Its table arguments are CTEs of its body.
+class TableExpansion {
+ public:
+  TableExpansion(const Routine& routine, Source source)
+      : routine_(routine), source_(std::move(source)) {}
+
+  void AddTable(const Parameter& parameter, const Output& table) {
+    CteBinding* previous = tables_.empty() ? nullptr : &tables_.back();
+    tables_.push_back({parameter.name, source_.analysis.NewId(), previous, table});
+    ctes_.push_back({tables_.back().id, table.relation});
+  }
+
+  // A constant stands in the body itself, where it can prune partitions.
+  void AddValue(const Parameter& parameter, ExprPtr value) {
+    if (const auto constant = Fold(*value); constant.ok() && *constant) {
+      value = MakeLiteral(**constant);
+    } else if (!IsSimple(*value)) {
+      value = MakeRef(computed_.emplace_back(source_.analysis.NewComputed(value)).column);
+    }
+    source_.arguments.columns.push_back({parameter.name, std::move(value)});
+  }
+
+  Result<Output> Expand() {
+    TARN_TRY(const ast::QueryPtr body, ParseQuery(routine_.body));
+    const Scope scope{.source = source_, .ctes = tables_.empty() ? nullptr : &tables_.back()};
+    TARN_TRY(Output output, ResolveQuery(scope, *body));
+    if (routine_.result) {
+      TARN_TRY(output, SelectColumns(scope, output, *routine_.result, "the body", body->at));
+    }
+    output.written.clear();
+    const std::vector<ColumnDef> columns = output.relation->columns;
+    if (!computed_.empty()) {
+      output.relation = MakeRelation(
+          columns, sql::Join{sql::Join::Kind::kInner, Compute(OneRow(), std::move(computed_)),
+                             output.relation, nullptr, true});
+    }
+    if (!ctes_.empty()) output.relation = MakeRelation(columns, With{ctes_, output.relation});
+    return output;
+  }
+
+ private:
+  const Routine& routine_;
+  Source source_;
+  std::deque<CteBinding> tables_;
+  std::vector<Cte> ctes_;
+  std::vector<Computed> computed_;
+};
+
+// ---- Checking a definition ----
+
+Result<Type> CheckTableFunction(const Routine& routine, const Source& source) {
+  Analysis& analysis = source.analysis;
+  TableExpansion expansion(routine, source);
+  for (const Parameter& parameter : routine.parameters) {
+    if (!parameter.table) {
+      expansion.AddValue(parameter, NullOf(*parameter.type));
+      continue;
+    }
+    Output table;
+    std::vector<Computed> columns;
+    for (const StructField& field : parameter.type->fields()) {
+      table.names.push_back(field.name);
+      columns.push_back(analysis.NewComputed(NullOf(field.type)));
+    }
+    table.relation = Compute(OneRow(), std::move(columns));
+    expansion.AddTable(parameter, table);
+  }
+  TARN_TRY(Output output, expansion.Expand());
+  output = Flatten(analysis, std::move(output));
+  std::vector<StructField> fields;
+  for (const std::string& name : output.names) {
+    if (name.empty() && !output.value_table) {
+      return QueryError("Column {} of table function {} has no name", fields.size() + 1,
+                        routine.name);
+    }
+    fields.push_back({name, output.relation->columns[fields.size()].type});
+  }
+  return Type::Struct(std::move(fields));
+}
+
+Result<Type> CheckFunction(const Routine& routine, Source source) {
+  const bool aggregate = routine.kind == Routine::Kind::kAggregate;
+  Names aggregated;
+  std::vector<Computed> inputs;
+  for (const Parameter& parameter : routine.parameters) {
+    inputs.push_back(source.analysis.NewComputed(NullOf(*parameter.type)));
+    if (aggregate && parameter.aggregated) {
+      aggregated.columns.push_back({parameter.name, MakeRef(inputs.back().column)});
+    } else {
+      source.arguments.columns.push_back({parameter.name, MakeRef(inputs.back().column)});
+      inputs.pop_back();
+    }
+  }
+  Calls calls;
+  const Scope scope{.source = source,
+                    .names = &aggregated,
+                    .clause = "SQL function body",
+                    .calls = &calls,
+                    .allows_aggregates = aggregate};
+  TARN_TRY(const ExprPtr body, ResolveBody(scope, routine));
+  const Regrouper regrouper(Compute(OneRow(), std::move(inputs))->columns, calls.uses);
+  TARN_CHECK(regrouper.Apply(body, "SQL function body", {}));
+  return body->type;
+}
+
+}  // namespace
+
+Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const ast::Call& call,
+                            bool safe, SourceLocation at) {
+  const bool aggregate = routine.kind == Routine::Kind::kAggregate;
+  if (!aggregate && routine.kind != Routine::Kind::kScalar) {
+    return SqlError(at, "{} is not expected here: {}",
+                    routine.kind == Routine::Kind::kTable ? "Table-valued function" : "Procedure",
+                    routine.name);
+  }
+  TARN_CHECK(RefuseModifiers(call, Format("user-defined function {}", routine.name), at));
+  TARN_TRY(const auto arguments, Arrange(routine, call.arguments, false, at));
+  if (routine.javascript) return CallJavaScript(scope, routine, arguments, safe);
+  if (safe)
+    return SqlError(at, "SQL function {} cannot be called with the SAFE. prefix", routine.name);
+  if (aggregate) TARN_CHECK(CheckAggregateAllowed(scope, routine.name, at));
+  TARN_TRY(Source source, BodySource(scope.source, routine, at));
+  Bindings bindings(scope.analysis());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Parameter& parameter = routine.parameters[i];
+    const auto resolve = aggregate ? ResolveAggregatedArgument : ResolveArgument;
+    TARN_TRY(ExprPtr value, resolve(scope, routine, parameter, *arguments[i]));
+    source.arguments.columns.push_back({parameter.name, bindings.Bind(std::move(value))});
+  }
+  if (aggregate) ++scope.calls->aggregates_seen;
+  const Result<ExprPtr> body = ResolveBody({.source = source,
+                                            .clause = "SQL function body",
+                                            .calls = aggregate ? scope.calls : nullptr,
+                                            .allows_aggregates = aggregate},
+                                           routine);
+  if (!body.ok()) return InvalidFunction(scope, routine, body.error(), at);
+  return bindings.Around(*body);
+}
+
+Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,
+                                const ast::TableCall& call, const Output* piped) {
+  const SourceLocation at = call.function.at;
+  TARN_TRY(const auto arguments, Arrange(routine, call.arguments, piped != nullptr, at));
+  TARN_TRY(Source source, BodySource(scope.source, routine, at));
+  TableExpansion expansion(routine, std::move(source));
+  const Names none;
+  const Scope inner = scope.Inner(none, "table-valued function argument");
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Parameter& parameter = routine.parameters[i];
+    if (!parameter.table) {
+      TARN_TRY(ExprPtr value, ResolveArgument(inner, routine, parameter, *arguments[i]));
+      expansion.AddValue(parameter, std::move(value));
+      continue;
+    }
+    TARN_TRY(Output table, arguments[i] != nullptr ? ResolveTableArgument(scope, *arguments[i])
+                                                   : Result<Output>(*piped));
+    if (parameter.type) {
+      TARN_TRY(table, SelectColumns(scope, table, *parameter.type,
+                                    Format("table argument {}", parameter.name), at));
+    }
+    expansion.AddTable(parameter, table);
+  }
+  Result<Output> output = expansion.Expand();
+  if (!output.ok()) return InvalidFunction(scope, routine, output.error(), at);
+  return output;
+}
+
+Result<Output> ResolveTableArgument(const Scope& scope, const ast::Expr& argument) {
+  const auto* subquery = argument.As<ast::Subquery>();
+  if (subquery != nullptr && subquery->kind == ast::Subquery::Kind::kScalar) {
+    return ResolveQuery(scope, *subquery->query);
+  }
+  const auto* table = argument.As<ast::RelationArgument>();
+  if (table == nullptr || table->kind != ast::RelationArgument::Kind::kTable) {
+    return SqlError(argument.at, "This argument must be a relation: TABLE name, or a subquery");
+  }
+  TARN_TRY(const Rows rows, ResolveFrom(scope, {argument.at, ast::TableName{table->path}}));
+  return OutputOf(scope.analysis(), rows);
+}
+
+Result<std::optional<Type>> AnalyzeRoutine(Environment& environment, const Routine& routine) {
+  if (routine.javascript) {
+    if (routine.kind == Routine::Kind::kAggregate) {
+      return NotImplemented("aggregate functions in JavaScript");
+    }
+    TARN_CHECK(CompileBody(routine));
+    return routine.result;
+  }
+  const bool table = routine.kind == Routine::Kind::kTable;
+  if (std::ranges::any_of(routine.parameters, [](const Parameter& x) { return !x.type; })) {
+    TARN_CHECK(table ? ParseQuery(routine.body).status() : ParseExpression(routine.body).status());
+    return routine.result;
+  }
+  Analysis analysis(environment);
+  const Source source{.analysis = analysis, .environment = environment, .sees_variables = false};
+  TARN_TRY(Type type, table ? CheckTableFunction(routine, source) : CheckFunction(routine, source));
+  return std::optional(std::move(type));
+}
+
+}  // namespace tarn::sql

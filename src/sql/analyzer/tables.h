@@ -1,0 +1,24 @@
+// Tables, views and CTEs, by name.
+#pragma once
+
+#include <string_view>
+
+#include "sql/analyzer/scope.h"
+#include "sql/syntax/ast_query.h"
+
+namespace tarn::sql {
+
+// A view is expanded, and a table comes with its row policies and masks applied.
+Result<Rows> ResolveTable(const Scope& scope, const ast::TableName& table, std::string_view alias);
+
+// A scan of all of `table`'s columns, in the order of its schema.
+Rows ScanTable(Analysis& analysis, const TablePtr& table, std::string_view alias);
+
+// TABLESAMPLE.
+Result<Rows> ResolveSample(const Scope& scope, const Rows& input, const ast::Sample& sample);
+
+// An expression that is stored with a table, over `names`: a policy, a mask or a default.
+Result<ExprPtr> ResolveStored(const Source& source, const Names& names, std::string_view sql,
+                              const Type& type, std::string_view what);
+
+}  // namespace tarn::sql
