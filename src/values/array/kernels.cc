@@ -63,10 +63,9 @@ Status AppendReversed(ColumnBuilder& out, Cell array) {
 
 Status AppendSlice(ColumnBuilder& out, Cell array, int64_t first, int64_t last) {
   const int64_t length = LengthOf(array);
-  const auto from_start = [&](int64_t offset) {
-    return std::max<int64_t>(offset < 0 ? offset + length : offset, 0);
-  };
-  for (int64_t i = from_start(first); i <= std::min(from_start(last), length - 1); ++i) {
+  const auto from_start = [&](int64_t offset) { return offset < 0 ? offset + length : offset; };
+  last = std::min(from_start(last), length - 1);
+  for (int64_t i = std::max<int64_t>(from_start(first), 0); i <= last; ++i) {
     out.child(0).AppendCell(array[i]);
   }
   out.CloseNested();

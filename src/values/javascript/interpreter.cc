@@ -175,7 +175,8 @@ Result<std::string> Interpreter::TextOf(const JsValue& value) {
   std::string text(bytes, size);
   JS_FreeCString(context_, bytes);
   if (!IsValidUtf8(text)) AppendRepairedUtf8(text, std::exchange(text, {}));
-  if ((result_bytes_ += size) > kMaxValueBytes) return ValueTooLarge();
+  result_bytes_ += size;
+  if (result_bytes_ > kMaxValueBytes) return ValueTooLarge();
   return text;
 }
 
@@ -187,7 +188,8 @@ Error Interpreter::CannotCoerce(const JsValue& value, const Type& type) {
 }
 
 Status Interpreter::AppendTo(ColumnBuilder& out, const JsValue& value) {
-  if ((result_bytes_ += sizeof(int64_t)) > kMaxValueBytes) return ValueTooLarge();
+  result_bytes_ += sizeof(int64_t);
+  if (result_bytes_ > kMaxValueBytes) return ValueTooLarge();
   if (JS_IsNull(value.get()) || JS_IsUndefined(value.get())) {
     out.AppendNull();
     return Ok();

@@ -28,7 +28,7 @@ void AssignUtf16(std::u16string& out, std::string_view text) {
   out.resize(text.size());
   int32_t length = 0;
   UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(out.data(), IcuLength(out.size()), &length, text.data(), IcuLength(text.size()),
+  u_strFromUTF8(out.data(), IcuLength(out.size()), &length, text.begin(), IcuLength(text.size()),
                 &status);
   out.resize(U_SUCCESS(status) ? length : 0);
 }
@@ -88,8 +88,8 @@ void AppendCollationKey(std::string& out, std::string_view text) {
 
 int CompareCollated(std::string_view a, std::string_view b) {
   UErrorCode status = U_ZERO_ERROR;
-  return ucol_strcollUTF8(Collator(), a.data(), IcuLength(a.size()), b.data(), IcuLength(b.size()),
-                          &status);
+  return ucol_strcollUTF8(Collator(), a.begin(), IcuLength(a.size()), b.begin(),
+                          IcuLength(b.size()), &status);
 }
 
 std::vector<TextSpan> FindCollated(std::string_view text, std::string_view part) {

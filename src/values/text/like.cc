@@ -28,9 +28,8 @@ Result<std::vector<Segment>> ParsePattern(string_view pattern) {
     } else if (pattern[at] == '_') {
       ++segment.back().wildcards;
     } else {
-      if (pattern[at] == '\\' && ++at == pattern.size()) {
-        return QueryError("LIKE pattern ends with a backslash");
-      }
+      if (pattern[at] == '\\') ++at;
+      if (at == pattern.size()) return QueryError("LIKE pattern ends with a backslash");
       if (segment.back().wildcards > 0) segment.emplace_back();
       segment.back().literal += pattern[at];
     }

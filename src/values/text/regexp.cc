@@ -111,7 +111,9 @@ struct Rewrite {
   static Result<Rewrite> Prepare(string_view text) {
     Rewrite rewrite;
     for (size_t at = 0; at < text.size(); ++at) {
-      if (text[at] != '\\' || (++at < text.size() && text[at] == '\\')) {
+      const bool escaped = text[at] == '\\';
+      if (escaped) ++at;
+      if (!escaped || text.substr(at).starts_with('\\')) {
         rewrite.tail += text[at];
       } else if (at < text.size() && IsAsciiDigit(text[at])) {
         rewrite.steps.emplace_back(std::exchange(rewrite.tail, {}), text[at] - '0');
