@@ -1,1 +1,10 @@
-# The benchmark program.
+# The benchmark program. It finds `tarn` beside itself.
+tarn_sources(sources)
+add_executable(tarn_bench ${sources})
+target_include_directories(tarn_bench PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(tarn_bench SYSTEM PRIVATE ${TARN_DUCKDB_SOURCES}/src/include)
+target_link_libraries(tarn_bench PRIVATE tarn_base curl duckdb)
+foreach(workload Bookings Taxi Tpch Functions)
+  string(TOLOWER ${workload} file)
+  tarn_embed(tarn_bench k${workload}Workload ${CMAKE_CURRENT_SOURCE_DIR}/workloads/${file}.sql)
+endforeach()

@@ -181,7 +181,11 @@ class Execution final : public Work {
   void DeliverOutput() override {
     for (Batch& batch : queue_.Take()) {
       if (!delivery_.ok() || executor_->HasError()) return;
-      delivery_ = sink_(std::move(batch));
+      try {
+        delivery_ = sink_(std::move(batch));
+      } catch (const std::exception& exception) {  // it must not unwind past running tasks
+        delivery_ = Translate(duckdb::ErrorData(exception));
+      }
       if (!delivery_.ok()) Interrupt();
     }
   }

@@ -54,6 +54,8 @@ class ColumnVector : public duckdb::Vector {
       to[word] = from[word] >> shift;
       if (shift != 0 && word < last_read) to[word] |= from[word + 1] << (kWordBits - shift);
     }
+    // The bits past the end come into use when DuckDB flattens a constant.
+    if (count % kWordBits != 0) to[count / kWordBits] |= ~uint64_t{0} << (count % kWordBits);
   }
 
   void ViewScalars(const Column& column, size_t offset, size_t count) {

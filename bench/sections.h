@@ -1,0 +1,32 @@
+// The parts of the benchmark. Each prints its own tables.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tarn {
+
+// The files of bench/workloads/.
+extern const std::string_view kBookingsWorkload;
+extern const std::string_view kTaxiWorkload;
+extern const std::string_view kTpchWorkload;
+extern const std::string_view kFunctionsWorkload;
+
+namespace bench {
+
+struct Settings {
+  int64_t rows = 10'000'000;
+  std::string folder;  // does not exist, and must not afterwards
+};
+
+// What a test suite feels: start-up, memory, small queries, a test's cycle, many clients.
+void SmallWork(const Settings& settings);
+// A workload's queries, on their first run after a restart and then warm.
+void Queries(std::string_view workload, int64_t rows, const Settings& settings);
+// Loads, CREATE AS SELECT, DML and clones.
+void Writes(const Settings& settings);
+// insertAll, paging and objects.
+void Transfers(const Settings& settings);
+
+}  // namespace bench
+}  // namespace tarn
