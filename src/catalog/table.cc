@@ -41,6 +41,14 @@ int64_t LogicalBytes(std::span<const storage::LiveSegment> segments, const Schem
   return bytes;
 }
 
+std::string ProgressResource(const TableName& view) {
+  return Format("{}{}", kProgressPrefix, view.Resource());
+}
+
+TableName MaterializedViewOf(const Resource& progress) {
+  return TableName::FromResource(std::string_view(progress.name).substr(kProgressPrefix.size()));
+}
+
 std::string_view KindName(TableKind kind) {
   constexpr std::array kNames = {"TABLE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL", "SNAPSHOT"};
   return kNames[static_cast<size_t>(kind)];
@@ -70,8 +78,9 @@ JsonObject ToJson(const Table& table) {
   if (table.definition->layout.partitioning.kind != storage::Partitioning::Kind::kNone) {
     json["numPartitions"] = std::to_string(CountPartitions(table.version->segments));
   }
-  if (const Json* refreshed = Find(table.resource->internal, "lastRefreshTime")) {
-    MutableObject(json, "materializedView")["lastRefreshTime"] = *refreshed;
+  if (table.refreshed) {
+    MutableObject(json, "materializedView")["lastRefreshTime"] =
+        JsonInteger(*table.refreshed / kMillisecond);
   }
   return json;
 }

@@ -62,7 +62,8 @@ struct Table {
   std::string location;
   ResourcePtr resource;
   std::shared_ptr<const TableDefinition> definition;
-  storage::VersionPtr version;  // without its expired partitions
+  storage::VersionPtr version;      // without its expired partitions
+  std::optional<Micros> refreshed;  // of a materialized view
 
   const Schema& schema() const { return definition->schema(); }
   int64_t RowCount() const;
@@ -75,6 +76,12 @@ int64_t LiveBytes(const ColumnSource& source, const storage::RowSet& deleted, co
 
 int64_t LogicalBytes(std::span<const storage::LiveSegment> segments, const Schema& schema);
 size_t CountPartitions(std::span<const storage::LiveSegment> segments);
+
+// Each materialized view has a resource under this prefix, whose `internal` member is how far its
+// refresh has got. It is made with the view, and removed some time after it.
+inline constexpr std::string_view kProgressPrefix = "materialized/";
+std::string ProgressResource(const TableName& view);
+TableName MaterializedViewOf(const Resource& progress);
 
 // "TABLE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL" or "SNAPSHOT".
 std::string_view KindName(TableKind kind);

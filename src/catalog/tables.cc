@@ -77,6 +77,11 @@ Result<Table> Catalog::Assemble(const TableName& name, ResourcePtr resource,
   Table table{.name = name, .resource = std::move(resource), .version = std::move(version)};
   TARN_TRY(table.location, LocationOf(name.parent()));
   TARN_TRY(table.definition, DefinitionOf(*table.version));
+  if (table.definition->kind == TableKind::kMaterializedView) {
+    const ResourcePtr progress = resources_.Get(ProgressResource(name));
+    if (progress && progress->internal.contains("refreshed"))
+      table.refreshed = IntegerAt(progress->internal, "refreshed");
+  }
   if (auto expired = ExpiredPartitions(*table.definition, *table.version, now); !expired.empty()) {
     TARN_TRY(storage::Version live,
              storage::Apply(*table.version, {.truncated_partitions = std::move(expired)},
@@ -259,6 +264,8 @@ Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& chan
     for (const ResourcePtr& child : resources_.Below(name + "/"))
       resources_.Erase(batch, child->name);
     resource = resources_.Put(batch, {.name = name, .parent = change.name.parent().Resource()});
+    if (change.definition->kind == TableKind::kMaterializedView)
+      resources_.Put(batch, {.name = ProgressResource(change.name)});
   } else if (change.definition) {
     // What has expired must not come back under a longer lifetime.
     TARN_TRY(const storage::VersionPtr stored, tables_.Latest(name));

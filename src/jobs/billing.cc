@@ -27,11 +27,14 @@ Cost CostOf(std::span<const plan::TableUse> uses, bool estimate) {
     cost.partitions_processed += std::ranges::count_if(
         use.shards, [&](size_t shard) { return !use.table->shards[shard].partition.empty(); });
   }
-  if (cost.bytes_processed > 0) {
-    cost.bytes_billed = std::max((cost.bytes_processed + kMebibyte - 1) / kMebibyte * kMebibyte,
-                                 kLeastBilled * std::ssize(cost.referenced_tables));
-  }
+  cost.bytes_billed = BilledBytes(cost);
   return cost;
+}
+
+int64_t BilledBytes(const Cost& cost) {
+  if (cost.bytes_processed == 0) return 0;
+  return std::max((cost.bytes_processed + kMebibyte - 1) / kMebibyte * kMebibyte,
+                  kLeastBilled * std::ssize(cost.referenced_tables));
 }
 
 Status CheckByteLimits(const Context& context, const Cost& estimate) {

@@ -11,6 +11,9 @@ namespace tarn::jobs {
 // `estimate` counts as a dry run does, without what clustering saves.
 Cost CostOf(std::span<const plan::TableUse> uses, bool estimate);
 
+// The bytes processed, rounded up to a MiB and to 10 MiB for each table.
+int64_t BilledBytes(const Cost& cost);
+
 // Refuses a statement whose estimated cost passes the job's `maximumBytesBilled`.
 Status CheckByteLimits(const Context& context, const Cost& estimate);
 

@@ -6,6 +6,7 @@
 #include "catalog/buckets.h"
 #include "catalog/catalog.h"
 #include "jobs/job_service.h"
+#include "jobs/materialized_view.h"
 #include "jobs/result_store.h"
 #include "jobs/table_locks.h"
 
@@ -61,7 +62,7 @@ Status Maintenance::Compact() {
     if (table.ok())
       LogFailure(services_.tables.Compact(resource, *table->version, table->definition->layout));
   }
-  return Ok();
+  return RefreshDueViews(services_, candidates);
 }
 
 Status Maintenance::Sweep() {

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "formats/native.h"
 #include "jobs/billing.h"
+#include "jobs/materialized_view.h"
 #include "jobs/query_plan.h"
 #include "jobs/result_store.h"
 #include "jobs/table_write.h"
@@ -67,6 +68,11 @@ Result<std::optional<Batch>> FoldRelation(const sql::Relation& relation) {
   return batch;
 }
 
+// Checks what only a plan can, for a query that is then answered in some other way.
+Result<plan::Plan> CheckQuery(const sql::RelationPtr& relation) {
+  return plan::MakePlan(relation, {.dry_run = true});
+}
+
 // All that the result depends on, or nothing if it may not be cached.
 std::optional<std::string> CacheKey(const Context& context, const sql::Query& query,
                                     std::string_view text) {
@@ -104,7 +110,7 @@ Result<std::optional<Outcome>> Recall(Context& context, const sql::Query& query,
   if (!name) return std::nullopt;
   const Result<StoredResult> result = context.services.results.Read(context.caller, *name);
   if (!result.ok()) return std::nullopt;
-  TARN_TRY(const plan::Plan plan, plan::MakePlan(query.relation, {.dry_run = true}));
+  TARN_TRY(const plan::Plan plan, CheckQuery(query.relation));
   return Outcome{.statement_type = "SELECT",
                  .statistics = {{"cacheHit", true}},
                  .cost = {.referenced_tables = CostOf(plan.uses, true).referenced_tables},
@@ -136,8 +142,13 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
     if (adjust) TARN_CHECK(adjust(uses));
     return CheckByteLimits(context, CostOf(uses, true));
   };
+  JsonArray views;
+  TARN_TRY(const sql::RelationPtr rewritten, UseMaterializedViews(context, relation, views));
+  if (rewritten != relation) TARN_CHECK(CheckQuery(relation));
+  if (statistics != nullptr && !views.empty())
+    MutableObject(*statistics, "materializedViewStatistics")["materializedView"] = std::move(views);
   TARN_TRY(const plan::Plan plan,
-           plan::MakePlan(relation, {.dry_run = context.dry_run, .approve = approve}));
+           plan::MakePlan(rewritten, {.dry_run = context.dry_run, .approve = approve}));
   Cost cost = CostOf(plan.uses, context.dry_run);
   if (context.dry_run) return cost;
   TARN_TRY(std::optional<Batch> constant, FoldRelation(*plan.relation));

@@ -46,6 +46,9 @@ class QueryEnvironment final : public sql::Environment {
   Result<sql::TableBinding> FindTable(sql::Path path, std::optional<Timestamp> as_of) override {
     TARN_TRY(const RowsPtr metadata, ReadMetadataView(context_, InHome(path)));
     if (metadata) return Uncached(MakeScanTable(Join(path, "."), metadata));
+    const JsonObject& defined = ObjectAt(context_.configuration, "tableDefinitions");
+    if (!home_ && path.size() == 1 && defined.contains(path[0]))
+      return BindDefined(path[0], ObjectAt(defined, path[0]));
     TARN_TRY(const TableName name, Resolve(path));
     if (ResultStore::Holds(name)) {
       TARN_TRY(const StoredResult result, context_.services.results.Read(context_.caller, name));
@@ -208,6 +211,21 @@ class QueryEnvironment final : public sql::Environment {
       return sql::TableBinding{.table = tables[key] = MakeScanTable(table)};
     TARN_TRY(sql::TablePtr external, OpenExternalTable(context_, table));
     return Uncached(tables[key] = std::move(external));
+  }
+
+  // An external table that the job's configuration defines for itself.
+  Result<sql::TableBinding> BindDefined(const std::string& id, const JsonObject& external) {
+    catalog::TableDraft draft{{{"externalDataConfiguration", external}}};
+    TARN_CHECK(CompleteExternalDraft(context_, draft));
+    TARN_TRY(catalog::TableDefinition definition, catalog::Define(std::move(draft), nullptr));
+    const catalog::Table table{
+        {context_.project, "_external", id},
+        context_.location,
+        std::make_shared<const catalog::Resource>(),
+        std::make_shared<const catalog::TableDefinition>(std::move(definition)),
+        std::make_shared<const storage::Version>()};
+    TARN_TRY(sql::TablePtr opened, OpenExternalTable(context_, table));
+    return Uncached(std::move(opened));
   }
 
   Result<sql::TableBinding> BindWildcard(const TableName& pattern) {

@@ -138,7 +138,7 @@ class Planner {
               }});
     std::vector<std::vector<size_t>> kept;
     for (const Scan& scan : scans) {
-      if (!options_.waive_required_filters) TARN_CHECK(scan.CheckRequiredFilter());
+      TARN_CHECK(scan.CheckRequiredFilter());
       TARN_CHECK(Estimate(scan, kept.emplace_back(scan.KeptShards())));
     }
     if (options_.approve) TARN_CHECK(options_.approve(plan_.uses));

@@ -27,7 +27,7 @@ struct Plan {
 
 struct PlanOptions {
   bool dry_run = false;
-  bool waive_required_filters = false;
+
   // Sees the uses, with their estimates, before any external file is read. It may refuse.
   std::function<Status(std::vector<TableUse>& uses)> approve;
 };

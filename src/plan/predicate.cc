@@ -20,19 +20,6 @@ bool IsInstant(const Type& type) {
   return type.Is(TypeKind::kDate) || type.Is(TypeKind::kDatetime) || type.Is(TypeKind::kTimestamp);
 }
 
-ExprPtr FoldConstants(const ExprPtr& expr) {
-  if (Constant(*expr) != nullptr || expr->As<sql::Subquery>() != nullptr) return expr;
-  bool constant = expr->As<sql::ColumnRef>() == nullptr;
-  ExprPtr mapped = sql::MapChildren(expr, {.expr = [&](const ExprPtr& child) {
-                                      ExprPtr folded = FoldConstants(child);
-                                      constant &= Constant(*folded) != nullptr;
-                                      return folded;
-                                    }});
-  if (!constant && expr->As<sql::Let>() == nullptr) return mapped;
-  const auto value = sql::Fold(*mapped);
-  return value.ok() && *value ? sql::MakeLiteral(**value) : mapped;
-}
-
 // The operand that `expr` never decreases with, its other arguments being constant; or nullptr.
 const Expr* MonotoneOperand(const Expr& expr) {
   if (const auto* cast = expr.As<sql::Cast>()) {
@@ -64,14 +51,6 @@ const Expr* MonotoneOperand(const Expr& expr) {
       expr.type.Is(TypeKind::kDatetime) &&
       (name.ends_with("_ADD") || name.ends_with("_SUB") || operand->type.Is(TypeKind::kTimestamp));
   return (call->function->traits & sql::kPrunable) != 0 && !reorders ? operand : nullptr;
-}
-
-// The column that `expr` is a monotone function of.
-std::optional<int> MonotoneColumn(const Expr* expr, Reach reach) {
-  for (; expr != nullptr; expr = reach == Reach::kBareColumn ? nullptr : MonotoneOperand(*expr)) {
-    if (const auto* ref = expr->As<sql::ColumnRef>()) return ref->id;
-  }
-  return std::nullopt;
 }
 
 // `subject` lies in one of these spans. A missing end is open, and `negated` swaps true and false.
@@ -223,6 +202,26 @@ class Evaluator {
 };
 
 }  // namespace
+
+ExprPtr FoldConstants(const ExprPtr& expr) {
+  if (Constant(*expr) != nullptr || expr->As<sql::Subquery>() != nullptr) return expr;
+  bool constant = expr->As<sql::ColumnRef>() == nullptr;
+  ExprPtr mapped = sql::MapChildren(expr, {.expr = [&](const ExprPtr& child) {
+                                      ExprPtr folded = FoldConstants(child);
+                                      constant &= Constant(*folded) != nullptr;
+                                      return folded;
+                                    }});
+  if (!constant && expr->As<sql::Let>() == nullptr) return mapped;
+  const auto value = sql::Fold(*mapped);
+  return value.ok() && *value ? sql::MakeLiteral(**value) : mapped;
+}
+
+std::optional<int> MonotoneColumn(const Expr* expr, Reach reach) {
+  for (; expr != nullptr; expr = reach == Reach::kBareColumn ? nullptr : MonotoneOperand(*expr)) {
+    if (const auto* ref = expr->As<sql::ColumnRef>()) return ref->id;
+  }
+  return std::nullopt;
+}
 
 void AddConjuncts(const ExprPtr& condition, Conjuncts& conjuncts) {
   if (!condition) return;

@@ -13,6 +13,9 @@ namespace tarn::plan {
 
 using Conjuncts = std::vector<sql::ExprPtr>;
 
+// `expr` with each part that is constant, and does not fail, replaced by its value.
+sql::ExprPtr FoldConstants(const sql::ExprPtr& expr);
+
 // Adds the ANDed parts of `condition`, with their constant parts folded.
 void AddConjuncts(const sql::ExprPtr& condition, Conjuncts& conjuncts);
 
@@ -29,6 +32,9 @@ enum class Reach {
   kMonotone,    // through the functions that BigQuery prunes through
   kAnything,    // also through any function of a column that has a single value
 };
+
+// The column that `expr` never decreases with, if it depends on no other.
+std::optional<int> MonotoneColumn(const sql::Expr* expr, Reach reach);
 
 // The bounds of the column with this id, or nullptr if none are known.
 using BoundsOf = std::function<const KeyRange*(int id)>;

@@ -174,6 +174,16 @@ bool Same(const Expr& a, const Expr& b, Renames& renames) {
 ExprPtr MakeLiteral(const Value& value) { return MakeExpr(value.type(), Literal{value}); }
 ExprPtr MakeRef(const ColumnDef& column) { return MakeExpr(column.type, ColumnRef{column.id}); }
 
+RelationPtr ScanAll(const TablePtr& table, int& next_id) {
+  std::vector<ColumnDef> columns;
+  TableScan scan{table};
+  for (const Field& field : table->schema) {
+    scan.fields.push_back(columns.size());
+    columns.push_back({next_id++, field.type});
+  }
+  return MakeRelation(std::move(columns), std::move(scan));
+}
+
 void ForEachChild(const Expr& expr, const Visitor& visitor) { Visit(expr, visitor); }
 void ForEachChild(const Relation& relation, const Visitor& visitor) { Visit(relation, visitor); }
 

@@ -22,6 +22,8 @@ inline constexpr int kFirstPlanColumnId = 1 << 24;
 
 ExprPtr MakeLiteral(const Value& value);
 ExprPtr MakeRef(const ColumnDef& column);
+// A scan of every column of the table's schema, with ids counted from `next_id`.
+RelationPtr ScanAll(const TablePtr& table, int& next_id);
 
 // Callbacks for the direct children of a node: its own expressions, and its input relations or a
 // subquery's query. Recursion is the caller's.
