@@ -87,9 +87,13 @@ class Environment {
         "[Credentials]\ngs_json_host = {0}\ngs_json_port = {1}\ngs_host = {0}\ngs_port = {1}\n"
         "gs_oauth2_refresh_token = {2}\n"
         "[OAuth2]\nprovider_token_uri = {3}/token\n"
+        "[Boto]\nca_certificates_file = {5}\n"
         "[GSUtil]\nstate_dir = {4}/gsutil\nsoftware_update_check_period = 0\n",
-        client_.server().host, client_.server().port, token_, url_, folder_);
+        client_.server().host, client_.server().port, token_, url_, folder_, AuthorityPath());
   }
+
+  // The only certificate authority that gRPC clients and gsutil then trust.
+  std::string AuthorityPath() const { return client_.server().data_dir + "/ca.pem"; }
 
   // Settings of the user's own that would outrank Tarn's.
   static Variables Inherited() {
@@ -143,6 +147,7 @@ class Environment {
     variables["GOOGLE_CLOUD_PROJECT"] = client_.project();
     variables["GOOGLE_APPLICATION_CREDENTIALS"] = folder_ + "/adc.json";
     variables["grpc_proxy"] = url_;
+    variables["GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"] = AuthorityPath();
     variables["NO_GCE_CHECK"] = "true";
     variables["METADATA_SERVER_DETECTION"] = "none";
     for (const char* name : {"GCE_METADATA_ROOT", "GCE_METADATA_HOST", "GCE_METADATA_IP"}) {
