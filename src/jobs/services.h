@@ -22,6 +22,7 @@ class Engine;
 
 namespace tarn::jobs {
 
+class ExternalCache;
 class JobService;
 class ResultStore;
 class TableLocks;
@@ -41,6 +42,7 @@ struct Services {
   ResultStore& results;
   TableLocks& locks;
   JobService& jobs;
+  ExternalCache& external_files;
 };
 
 }  // namespace tarn::jobs

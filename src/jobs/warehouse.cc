@@ -11,6 +11,7 @@
 #include "jobs/maintenance.h"
 #include "jobs/result_store.h"
 #include "jobs/table_locks.h"
+#include "jobs/transfer/external_cache.h"
 
 namespace tarn::jobs {
 namespace {
@@ -65,6 +66,7 @@ struct Warehouse::Impl {
   std::unique_ptr<engine::Engine> engine;
   std::optional<ResultStore> results;
   TableLocks locks;
+  ExternalCache external_files;
   std::optional<Services> services;
   JobService jobs;
   std::optional<Maintenance> maintenance;
@@ -95,7 +97,8 @@ Result<std::unique_ptr<Warehouse>> Warehouse::Open(const WarehouseOptions& optio
   parts.results.emplace(*parts.directory, *parts.meta, parts.clock);
   parts.services.emplace(options.strict, parts.clock, parts.memory, *parts.directory, *parts.meta,
                          *parts.tables, *parts.resources, *parts.access, *parts.catalog,
-                         *parts.buckets, *parts.engine, *parts.results, parts.locks, parts.jobs);
+                         *parts.buckets, *parts.engine, *parts.results, parts.locks, parts.jobs,
+                         parts.external_files);
   TARN_CHECK(parts.jobs.Start(*parts.services));
   parts.maintenance.emplace(*parts.services);
   return std::unique_ptr<Warehouse>(new Warehouse(std::move(impl)));

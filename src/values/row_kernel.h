@@ -42,6 +42,8 @@ class Rest {
 
 namespace row_kernel {
 
+inline constexpr size_t kMaxKernelOutputBytes = size_t{1} << 30;  // for one batch
+
 template <typename T>
 concept Prepared = requires { T::Prepare(std::string_view()); };
 
@@ -162,9 +164,28 @@ template <typename T>
   return Ok();
 }
 
+// True if a result of type T may be larger than the arguments.
+template <typename T>
+constexpr bool Owns() {
+  if constexpr (requires(T value) { *value; }) {
+    return Owns<std::decay_t<decltype(*std::declval<T>())>>();
+  } else {
+    return !std::is_trivially_copyable_v<T>;
+  }
+}
+
 template <auto kFunction, bool kAppends, typename... Readers>
 Result<Column> Loop(const KernelCall& call, const Readers... readers) {
+  constexpr size_t kRowsBetweenSizeChecks = 8;
+  constexpr bool kGrows = [] {
+    if constexpr (kAppends) {
+      return true;
+    } else {
+      return Owns<decltype(kFunction(std::declval<Readers>().Get(0)...))>();
+    }
+  }();
   ColumnBuilder out(call.result_type, call.rows);
+
   const bool may_skip = (readers.MaySkip() || ...);
   for (size_t row = 0; row < call.rows; ++row) {
     if (may_skip && (readers.Skips(row) || ...)) {
@@ -183,6 +204,14 @@ Result<Column> Loop(const KernelCall& call, const Readers... readers) {
       if (!call.safe || !status.Is(Reason::kInvalidQuery)) return status;
       out.Truncate(row);
       out.AppendNull();
+    }
+    if constexpr (kGrows) {
+      if (row % kRowsBetweenSizeChecks == 0 && out.MemoryBytes() > kMaxKernelOutputBytes)
+          [[unlikely]] {
+        return Error{
+            Reason::kResourcesExceeded,
+            "Resources exceeded during query execution: a function's results are too large"};
+      }
     }
   }
   return out.Finish();
