@@ -101,7 +101,8 @@ Result<std::vector<Habits>> Survey(ChunkReader reader) {
 }
 
 // Adds a chunk that starts at `line` to the report.
-Status Account(const Chunk& chunk, int64_t line, const SourceOptions& options, ReadReport& report) {
+Status Account(const Chunk& chunk, int64_t line, const SourceFile& file,
+               const SourceOptions& options, ReadReport& report) {
   const ParsedChunk& parsed = chunk.parsed;
   report.rows += static_cast<int64_t>(parsed.batch.rows);
   report.bad_records += parsed.bad_records;
@@ -111,7 +112,7 @@ Status Account(const Chunk& chunk, int64_t line, const SourceOptions& options, R
     problems.push_back(Format(
         "Line {}: {}", line + CountLines(std::string_view(chunk.text).substr(0, offset)), message));
     if (report.problems.size() < ReadReport::kMostProblems)
-      report.problems.push_back(problems.back());
+      report.problems.push_back(ReadError(file, Invalid("{}", problems.back())).message);
   }
   if (report.bad_records <= options.max_bad_records) return Ok();
   return Invalid(
@@ -170,7 +171,7 @@ Status ReadRecords(const SourceFile& file, const SourceOptions& options, size_t 
       TARN_CHECK(reader.Parse(chunks, habits));
     }
     for (Chunk& chunk : chunks) {
-      TARN_CHECK(Account(chunk, reader.skipped_lines() + lines + 1, options, report));
+      TARN_CHECK(Account(chunk, reader.skipped_lines() + lines + 1, file, options, report));
       lines += chunk.lines;
       if (chunk.parsed.batch.rows > 0) TARN_CHECK(sink(std::move(chunk.parsed.batch)));
     }

@@ -1,0 +1,120 @@
+#include "formats/avro/avro.h"
+#include "formats/native.h"
+#include "formats/random_columns.h"
+#include "formats/source.h"
+#include "formats/text/csv_splitter.h"
+#include "formats/text/text_writer.h"
+
+namespace tarn::formats {
+namespace {
+
+using namespace tarn::testing;
+
+struct Case {
+  FileFormat format;
+  Codec codec;
+};
+
+Schema SchemaFor(FileFormat format) {
+  return SchemaOf(format == FileFormat::kCsv ? ScalarTypes()
+                                             : AllTypes(format != FileFormat::kAvro));
+}
+
+std::string Write(Case chosen, const Schema& schema, const Batch& batch) {
+  std::string bytes;
+  const ByteSink sink = [&](std::string_view part) {
+    bytes += part;
+    return Ok();
+  };
+  const auto writer =
+      chosen.format == FileFormat::kCsv    ? WriteCsv(schema, ",", false, chosen.codec, sink)
+      : chosen.format == FileFormat::kJson ? WriteJsonLines(schema, chosen.codec, sink)
+      : chosen.format == FileFormat::kAvro
+          ? Must(WriteAvro(schema, {}, chosen.codec, sink))
+          : Must(Must(ArrowModule::Load())->WriteParquet(schema, chosen.codec, sink));
+  Must(writer->Append(batch));
+  Must(writer->Finish());
+  return bytes;
+}
+
+Result<std::vector<Batch>> Read(FileFormat format, const Schema& schema, std::string bytes) {
+  std::vector<Batch> batches;
+  ReadReport report;
+  TARN_CHECK(ReadSource({"", MakeMemoryFile(std::move(bytes))},
+                        {.format = format, .csv = {.quoted_newlines = true}}, schema, report,
+                        [&](Batch batch) {
+                          batches.push_back(std::move(batch));
+                          return Ok();
+                        }));
+  return batches;
+}
+
+constexpr Case kCases[] = {
+    {FileFormat::kCsv, Codec::kNone},     {FileFormat::kCsv, Codec::kGzip},
+    {FileFormat::kJson, Codec::kNone},    {FileFormat::kAvro, Codec::kNone},
+    {FileFormat::kAvro, Codec::kDeflate}, {FileFormat::kAvro, Codec::kSnappy},
+    {FileFormat::kParquet, Codec::kNone}, {FileFormat::kParquet, Codec::kZstd}};
+
+TEST(Formats, EveryTypeRoundTrips) {
+  for (const Case chosen : kCases) {
+    SCOPED_TRACE(static_cast<int>(chosen.format));
+    const Schema schema = SchemaFor(chosen.format);
+    const Batch batch = RandomBatch(schema, 70, 1);
+    const Batch read = Concatenate(Must(Read(chosen.format, schema, Write(chosen, schema, batch))));
+    for (size_t i = 0; i < schema.size(); ++i) ExpectSame(read.columns[i], batch.columns[i]);
+  }
+}
+
+TEST(Formats, AlteredFilesLoadOrAreRefusedAsInvalid) {
+  std::mt19937 random(2);
+  for (const Case chosen : kCases) {
+    const Schema schema = SchemaFor(chosen.format);
+    const std::string intact = Write(chosen, schema, RandomBatch(schema, 6, 3));
+    for (int round = 0; round < 60; ++round) {
+      std::string bytes = intact;
+      bytes[random() % bytes.size()] = static_cast<char>(random());
+      if (round % 4 == 0) bytes.resize(random() % bytes.size());
+      const auto read = Read(chosen.format, schema, bytes);
+      ASSERT_TRUE(read.ok() || read.Is(Reason::kInvalid)) << read.error().message;
+    }
+  }
+}
+
+TEST(Formats, QuotedLineBreaksSurviveTheEdgesOfChunks) {
+  const Schema schema = SchemaOf({TypeKind::kString, TypeKind::kInt64});
+  const Batch batch = RandomBatch(schema, 90'000, 4);
+  const auto batches = Must(Read(FileFormat::kCsv, schema, Write(kCases[0], schema, batch)));
+  EXPECT_GT(batches.size(), 1U);
+  ExpectSame(Concatenate(batches).columns[0], batch.columns[0]);
+}
+
+TEST(CsvSplitter, ChunksAreCutWhereRecordsEnd) {
+  std::mt19937 random(5);
+  const CsvDialect dialect{.quoted_newlines = true};
+  for (int round = 0; round < 3000; ++round) {
+    std::string text(random() % 24, ' ');
+    for (char& c : text) c = "aa,,\"\"\n\r"[random() % 8];
+    std::set<size_t> ends = {0};
+    for (CsvSplitter splitter(dialect, text); splitter.Next();) ends.insert(splitter.end());
+    const size_t seen = random() % (text.size() + 1);
+    const size_t cut = CsvSplitter::WholeRecords(dialect, std::string_view(text).substr(0, seen));
+    ASSERT_TRUE(ends.contains(cut)) << text << " cut at " << cut;
+  }
+}
+
+TEST(Native, RoundTripsAndNoticesAnyChangedByte) {
+  const std::vector<Type> types = AllTypes();
+  const Batch batch = RandomBatch(SchemaOf(types), 9, 6).Slice(3, 4);
+  const std::string bytes = EncodeBatch(batch);
+  const Batch read = Must(DecodeBatch(bytes, types));
+  for (size_t i = 0; i < types.size(); ++i) ExpectSame(read.columns[i], batch.columns[i]);
+  for (size_t at = 0; at < bytes.size(); at += 37) {
+    std::string damaged = bytes;
+    damaged[at] ^= 4;
+    ASSERT_TRUE(DecodeBatch(damaged, types).Is(Reason::kDataLoss));
+  }
+  EXPECT_TRUE(DecodeBatch("", types).Is(Reason::kDataLoss));
+}
+
+}  // namespace
+}  // namespace tarn::formats
