@@ -63,6 +63,10 @@ ExprPtr Not(ExprPtr condition) { return Operator("$not", TypeKind::kBool, {std::
 
 ExprPtr IsNull(ExprPtr value) { return Operator("$is_null", TypeKind::kBool, {std::move(value)}); }
 
+ExprPtr Equal(ExprPtr left, ExprPtr right) {
+  return Operator("$equal", TypeKind::kBool, {std::move(left), std::move(right)});
+}
+
 ExprPtr And(std::vector<ExprPtr> conditions) { return Connect("$and", std::move(conditions)); }
 
 ExprPtr Or(std::vector<ExprPtr> conditions) { return Connect("$or", std::move(conditions)); }

@@ -25,6 +25,7 @@ ExprPtr FieldOf(const ExprPtr& structure, size_t index);
 
 ExprPtr Not(ExprPtr condition);
 ExprPtr IsNull(ExprPtr value);
+ExprPtr Equal(ExprPtr left, ExprPtr right);
 // These skip null pointers, and give one if nothing is left.
 ExprPtr And(std::vector<ExprPtr> conditions);
 ExprPtr Or(std::vector<ExprPtr> conditions);

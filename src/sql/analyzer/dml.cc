@@ -1,12 +1,10 @@
 #include "sql/analyzer/dml.h"
 
 #include <algorithm>
-#include <array>
 
 #include "sql/analyzer/build.h"
 #include "sql/analyzer/expression.h"
 #include "sql/analyzer/from.h"
-#include "sql/analyzer/overloads.h"
 #include "sql/analyzer/query.h"
 #include "sql/analyzer/set_operations.h"
 #include "sql/analyzer/target.h"
@@ -140,8 +138,7 @@ class Merger {
     const bool never =
         constant.ok() && *constant && ((*constant)->is_null() || !(*constant)->boolean());
     const bool apart = never && (Has(When::kNotMatchedByTarget) || Has(When::kNotMatchedBySource));
-    TARN_TRY(RelationPtr rows, apart ? Apart() : Joined());
-    return Mutation{Mutation::Kind::kMerge, target_.table(), std::move(rows),
+    return Mutation{Mutation::Kind::kMerge, target_.table(), apart ? Apart() : Joined(),
                     !Has(When::kMatched) && !Has(When::kNotMatchedBySource)};
   }
 
@@ -233,14 +230,13 @@ class Merger {
 
   // For each row of `input`, the change of the clause that `choice` picks: of kind `only`, if
   // given.
-  Result<RelationPtr> Changes(RelationPtr input, ExprPtr choice, std::optional<When> only) const {
+  RelationPtr Changes(RelationPtr input, ExprPtr choice, std::optional<When> only) const {
     const Computed chosen = analysis_.NewComputed(std::move(choice));
-    const Operand position{MakeRef(chosen.column)};
+    const ExprPtr position = MakeRef(chosen.column);
     std::vector<std::vector<ExprPtr>> branches(clauses_[0].change.size());
     for (size_t i = 0; i < clauses_.size(); ++i) {
       if (only && clauses_[i].when != only) continue;
-      TARN_TRY(const ExprPtr test, CallOperator(analysis_, "$equal", "=", position,
-                                                {Int64Of(static_cast<int64_t>(i))}));
+      const ExprPtr test = Equal(position, Int64Of(static_cast<int64_t>(i)));
       for (size_t column = 0; column < branches.size(); ++column) {
         branches[column].insert(branches[column].end(), {test, clauses_[i].change[column]});
       }
@@ -250,12 +246,12 @@ class Merger {
       column.erase(column.end() - 2);  // the last clause is the ELSE
       values.push_back(Choose(std::move(column)));
     }
-    return analysis_.Select(Where(Extend(std::move(input), {chosen}), Not(IsNull(position.expr))),
+    return analysis_.Select(Where(Extend(std::move(input), {chosen}), Not(IsNull(position))),
                             values);
   }
 
   // Under ON FALSE nothing matches, so each side's changes are made without the other.
-  Result<RelationPtr> Apart() const {
+  RelationPtr Apart() const {
     std::vector<Type> types;
     for (const ExprPtr& value : clauses_[0].change) types.push_back(value->type);
     UnionBuilder all(analysis_, std::move(types));
@@ -263,13 +259,12 @@ class Merger {
       if (!Has(when)) continue;
       RelationPtr side =
           when == When::kNotMatchedByTarget ? source_.relation : RelevantTarget(false);
-      TARN_TRY(RelationPtr changes, Changes(std::move(side), FirstThatHolds(when), when));
-      all.AddRelation(std::move(changes));
+      all.AddRelation(Changes(std::move(side), FirstThatHolds(when), when));
     }
     return all.Finish();
   }
 
-  Result<RelationPtr> Joined() const {
+  RelationPtr Joined() const {
     const bool all_target = Has(When::kNotMatchedBySource);
     const bool all_source = Has(When::kNotMatchedByTarget);
     const Join::Kind kind = all_target ? (all_source ? Join::Kind::kFull : Join::Kind::kLeft)

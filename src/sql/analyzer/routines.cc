@@ -54,34 +54,6 @@ Error WrongArguments(const Routine& routine, std::string_view fault, SourceLocat
                   routine.name, fault, routine.name, tarn::Join(parameters, ", "));
 }
 
-// The argument of each parameter. That of the first table is left null if it is `piped`.
-Result<std::vector<const ast::Expr*>> Arrange(const Routine& routine,
-                                              std::span<const ast::Argument> arguments, bool piped,
-                                              SourceLocation at) {
-  TARN_CHECK(ArgumentNames(arguments));
-  const std::span parameters(routine.parameters);
-  const size_t skipped =
-      piped ? std::ranges::find_if(parameters, &Parameter::table) - parameters.begin() : SIZE_MAX;
-  if (skipped == parameters.size()) return WrongArguments(routine, "it takes no table", at);
-  if (arguments.size() + (piped ? 1 : 0) != parameters.size()) {
-    return WrongArguments(routine, "the number of arguments does not match", at);
-  }
-  std::vector<const ast::Expr*> arranged(parameters.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const ast::Identifier& name = arguments[i].name;
-    size_t position = i < skipped ? i : i + 1;
-    if (!name.empty()) {
-      const auto named = [&](const Parameter& x) { return EqualsIgnoreCase(x.name, name.name); };
-      position = std::ranges::find_if(parameters, named) - parameters.begin();
-    }
-    if (position == parameters.size() || position == skipped || arranged[position] != nullptr) {
-      return WrongArguments(routine, Format("argument {} is unknown or repeated", name.name), at);
-    }
-    arranged[position] = arguments[i].value.get();
-  }
-  return arranged;
-}
-
 Result<ExprPtr> ResolveArgument(const Scope& scope, const Routine& routine,
                                 const Parameter& parameter, const ast::Expr& argument) {
   TARN_TRY(const Operand value, Resolve(scope, argument));
@@ -176,20 +148,20 @@ class TableExpansion {
   TableExpansion(const Routine& routine, Source source)
       : routine_(routine), source_(std::move(source)) {}
 
-  void AddTable(const Parameter& parameter, const Output& table) {
+  void AddTable(const std::string& name, const Output& table) {
     CteBinding* previous = tables_.empty() ? nullptr : &tables_.back();
-    tables_.push_back({parameter.name, source_.analysis.NewId(), previous, table});
+    tables_.push_back({name, source_.analysis.NewId(), previous, table});
     ctes_.push_back({tables_.back().id, table.relation});
   }
 
   // A constant stands in the body itself, where it can prune partitions.
-  void AddValue(const Parameter& parameter, ExprPtr value) {
+  void AddValue(const std::string& name, ExprPtr value) {
     if (const auto constant = Fold(*value); constant.ok() && *constant) {
       value = MakeLiteral(**constant);
     } else if (!IsSimple(*value)) {
       value = MakeRef(computed_.emplace_back(source_.analysis.NewComputed(value)).column);
     }
-    source_.arguments.columns.push_back({parameter.name, std::move(value)});
+    source_.arguments.columns.push_back({name, std::move(value)});
   }
 
   Result<Output> Expand() {
@@ -225,7 +197,7 @@ Result<Type> CheckTableFunction(const Routine& routine, const Source& source) {
   TableExpansion expansion(routine, source);
   for (const Parameter& parameter : routine.parameters) {
     if (!parameter.table) {
-      expansion.AddValue(parameter, NullOf(*parameter.type));
+      expansion.AddValue(parameter.name, NullOf(*parameter.type));
       continue;
     }
     Output table;
@@ -235,7 +207,7 @@ Result<Type> CheckTableFunction(const Routine& routine, const Source& source) {
       columns.push_back(analysis.NewComputed(NullOf(field.type)));
     }
     table.relation = Compute(OneRow(), std::move(columns));
-    expansion.AddTable(parameter, table);
+    expansion.AddTable(parameter.name, table);
   }
   TARN_TRY(Output output, expansion.Expand());
   output = Flatten(analysis, std::move(output));
@@ -286,7 +258,8 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
                     routine.name);
   }
   TARN_CHECK(RefuseModifiers(call, Format("user-defined function {}", routine.name), at));
-  TARN_TRY(const auto arguments, Arrange(routine, call.arguments, false, at));
+  TARN_TRY(const auto arguments,
+           ArrangeArguments(routine, call.arguments, false, routine.parameters.size(), at));
   if (routine.javascript) return CallJavaScript(scope, routine, arguments, safe);
   if (safe)
     return SqlError(at, "SQL function {} cannot be called with the SAFE. prefix", routine.name);
@@ -312,7 +285,8 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
 Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,
                                 const ast::TableCall& call, const Output* piped) {
   const SourceLocation at = call.function.at;
-  TARN_TRY(const auto arguments, Arrange(routine, call.arguments, piped != nullptr, at));
+  TARN_TRY(const auto arguments, ArrangeArguments(routine, call.arguments, piped != nullptr,
+                                                  routine.parameters.size(), at));
   TARN_TRY(Source source, BodySource(scope.source, routine, at));
   TableExpansion expansion(routine, std::move(source));
   const Names none;
@@ -321,7 +295,7 @@ Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,
     const Parameter& parameter = routine.parameters[i];
     if (!parameter.table) {
       TARN_TRY(ExprPtr value, ResolveArgument(inner, routine, parameter, *arguments[i]));
-      expansion.AddValue(parameter, std::move(value));
+      expansion.AddValue(parameter.name, std::move(value));
       continue;
     }
     TARN_TRY(Output table, arguments[i] != nullptr ? ResolveTableArgument(scope, *arguments[i])
@@ -330,11 +304,51 @@ Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,
       TARN_TRY(table, SelectColumns(scope, table, *parameter.type,
                                     Format("table argument {}", parameter.name), at));
     }
-    expansion.AddTable(parameter, table);
+    expansion.AddTable(parameter.name, table);
   }
   Result<Output> output = expansion.Expand();
   if (!output.ok()) return InvalidFunction(scope, routine, output.error(), at);
   return output;
+}
+
+Result<Output> ExpandQuery(const Scope& scope, std::string sql,
+                           const std::vector<NamedTable>& tables,
+                           std::span<const NamedColumn> values) {
+  const Routine routine{.body = std::move(sql)};
+  TARN_TRY(Source source, BodySource(scope.source, routine, {}));
+  TableExpansion expansion(routine, std::move(source));
+  for (const auto& [name, table] : tables) expansion.AddTable(name, table);
+  for (const NamedColumn& value : values) expansion.AddValue(value.name, value.value);
+  return expansion.Expand();
+}
+
+Result<std::vector<const ast::Expr*>> ArrangeArguments(const Routine& routine,
+                                                       std::span<const ast::Argument> arguments,
+                                                       bool piped, size_t required,
+                                                       SourceLocation at) {
+  TARN_CHECK(ArgumentNames(arguments));
+  const std::span parameters(routine.parameters);
+  const size_t skipped =
+      piped ? std::ranges::find_if(parameters, &Parameter::table) - parameters.begin() : SIZE_MAX;
+  if (skipped == parameters.size()) return WrongArguments(routine, "it takes no table", at);
+  std::vector<const ast::Expr*> arranged(parameters.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const ast::Identifier& name = arguments[i].name;
+    size_t position = i < skipped ? i : i + 1;
+    if (!name.empty()) {
+      const auto named = [&](const Parameter& x) { return EqualsIgnoreCase(x.name, name.name); };
+      position = std::ranges::find_if(parameters, named) - parameters.begin();
+    }
+    if (position >= parameters.size() || position == skipped || arranged[position] != nullptr) {
+      return WrongArguments(routine, Format("argument {} is unknown or repeated", i + 1), at);
+    }
+    arranged[position] = arguments[i].value.get();
+  }
+  for (size_t i = 0; i < required; ++i) {
+    if (arranged[i] != nullptr || i == skipped) continue;
+    return WrongArguments(routine, Format("argument {} is missing", parameters[i].name), at);
+  }
+  return arranged;
 }
 
 Result<Output> ResolveTableArgument(const Scope& scope, const ast::Expr& argument) {
