@@ -7,6 +7,7 @@
 #include "api/metrics.h"
 #include "api/storage/routes.h"
 #include "api/uploads.h"
+#include "jobs/streaming/insert_ids.h"
 
 namespace tarn::api {
 namespace {
@@ -32,7 +33,7 @@ class Api::Impl {
   Impl(jobs::Warehouse& warehouse, Tokens tokens, bool anonymous)
       : tokens_(std::move(tokens)),
         anonymous_(anonymous),
-        backend_{warehouse, router_, tokens_, uploads_, cursors_, metrics_} {
+        backend_{warehouse, router_, tokens_, uploads_, cursors_, insert_ids_, metrics_} {
     bigquery::AddRoutes(router_);
     AddUploadRoutes(router_);
     admin::AddServerRoutes(router_);
@@ -60,6 +61,7 @@ class Api::Impl {
     uploads_.open.Expire();
     uploads_.finished.Expire();
     cursors_.Expire();
+    insert_ids_.Expire(backend_.warehouse.services().clock.Now());
   }
 
  private:
@@ -83,6 +85,7 @@ class Api::Impl {
   Router router_;
   UploadSessions uploads_;
   Cursors cursors_;
+  jobs::InsertIds insert_ids_;
   Metrics metrics_;
   Backend backend_;
 };

@@ -12,8 +12,9 @@
 #include "jobs/services.h"
 
 namespace tarn::jobs {
+class InsertIds;
 class Warehouse;
-}
+}  // namespace tarn::jobs
 
 namespace tarn::api {
 
@@ -34,6 +35,7 @@ struct Backend {
   const Tokens& tokens;
   UploadSessions& uploads;
   Cursors& cursors;
+  jobs::InsertIds& insert_ids;
   Metrics& metrics;
 };
 

@@ -1,6 +1,7 @@
 #include "api/bigquery/cursors.h"
 #include "api/bigquery/routes.h"
 #include "api/bigquery/row_pages.h"
+#include "jobs/streaming/insert_all.h"
 
 namespace tarn::api::bigquery {
 namespace {
@@ -26,7 +27,28 @@ Result<Response> ListRows(Call& call) {
   return PageResponse({{"kind", "bigquery#tableDataList"}}, *rows, std::move(options), remember);
 }
 
+Result<Response> InsertRows(Call& call) {
+  constexpr size_t kMaxBodyBytes = size_t{10} << 20;
+  TARN_TRY(http::Body * body, call.Body());
+  TARN_TRY(std::string text, body->ReadAll(kMaxBodyBytes));
+  TARN_TRY(const std::vector<jobs::InsertError> errors,
+           jobs::InsertAll(call.services, call.backend.insert_ids, call.caller, TableOf(call),
+                           std::move(text)));
+  JsonArray items;
+  for (const jobs::InsertError& error : errors) {
+    JsonObject item{{"index", error.index}};
+    item["errors"].emplace_array().emplace_back(JsonObject{{"reason", Describe(error.reason).name},
+                                                           {"location", error.location},
+                                                           {"debugInfo", ""},
+                                                           {"message", error.message}});
+    items.emplace_back(std::move(item));
+  }
+  return JsonResponse(
+      ListJson("bigquery#tableDataInsertAllResponse", "insertErrors", std::move(items), ""));
+}
+
 constexpr Route kRoutes[] = {
+    {"POST", "/projects/{project}/datasets/{dataset}/tables/{table}/insertAll", &InsertRows},
     {"GET", "/projects/{project}/datasets/{dataset}/tables/{table}/data", &ListRows},
 };
 

@@ -1,0 +1,67 @@
+"""Real `gcloud`, `bq` and the Python libraries, set up by nothing but `tarn env`."""
+
+import json
+import random
+import sys
+
+from support.google_tools import Shell
+
+LIBRARIES = """
+from google.api_core.exceptions import Forbidden
+from google.cloud import bigquery, storage
+
+for call in (lambda: bigquery.Client().query_and_wait("SELECT 1"), storage.Client().list_buckets):
+    try:
+        print(len(list(call())))
+    except Forbidden:
+        print("forbidden")
+"""
+
+
+def test_gcloud_projects_and_services(shell, server):
+    shell.run("gcloud", "config", "set", "project", "chosen-here")
+    shell.run("gcloud", "services", "enable", "bigquery.googleapis.com", "storage.googleapis.com")
+    shell.run("bq", "mk", "--dataset", "made")
+    assert server.call("GET", "/bigquery/v2/projects/chosen-here/datasets/made")
+
+
+def test_gcloud_storage(shell, project, server, tmp_path):
+    def storage(*arguments):
+        return shell.run("gcloud", "storage", *arguments)
+
+    url = f"gs://{project.id}"
+    files = {"top.txt": b"ends in\r", "deep/er/big.bin": random.Random(1).randbytes(9 << 20)}
+    for name, data in files.items():
+        (tmp_path / "out" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "out" / name).write_bytes(data)
+    storage("buckets", "create", url, "--location=europe-north1", "--uniform-bucket-level-access")
+    storage("rsync", "--recursive", "out", f"{url}/in")
+    storage("mv", f"{url}/in/top.txt", f"{url}/in/moved.txt")
+    assert storage("ls", f"{url}/in/").split() == [f"{url}/in/moved.txt", f"{url}/in/deep/"]
+    storage("cp", "--recursive", f"{url}/in", ".")
+    assert (tmp_path / "in/moved.txt").read_bytes() == files["top.txt"]
+    assert (tmp_path / "in/deep/er/big.bin").read_bytes() == files["deep/er/big.bin"]
+    storage("rm", "--recursive", url)
+    assert server.request("GET", f"/storage/v1/b/{project.id}")[0] == 404
+
+
+def test_bq(shell, project, tmp_path):
+    (tmp_path / "tides.json").write_text('{"seen": "2031-05-06 07:08:09", "levels": [1.5, 2]}\n')
+    shell.run(
+        "bq", "load", "--source_format=NEWLINE_DELIMITED_JSON", "--autodetect", "d.t", "tides.json"
+    )
+    shell.run("bq", "update", "--description=Tides", "--set_label=sea:north", "d.t")
+    table = project.call("GET", "datasets/d/tables/t")
+    assert (table["description"], table["labels"]) == ("Tides", {"sea": "north"})
+    rows = [{"seen": "2031-05-06 07:08:09", "levels": ["1.5", "2.0"]}]
+    assert json.loads(shell.run("bq", "--format=json", "query", "SELECT * FROM d.t")) == rows
+    assert json.loads(shell.run("bq", "--format=json", "head", "d.t")) == rows
+    failed = shell.attempt("bq", "query", "--use_legacy_sql=false", "SELECT missing FROM d.t")
+    assert failed.returncode != 0
+    assert "Unrecognized name: missing" in " ".join(failed.stdout.split())
+
+
+def test_libraries_act_as_the_member_of_their_environment(shell, server, tmp_path):
+    assert shell.run(sys.executable, "-c", LIBRARIES).split() == ["1", "0"]
+    anas = Shell(server, tmp_path, "--as", "user:ana@example.com")
+    assert anas.run(sys.executable, "-c", LIBRARIES).split() == ["forbidden", "forbidden"]
