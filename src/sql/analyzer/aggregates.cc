@@ -6,6 +6,7 @@
 #include "sql/analyzer/build.h"
 #include "sql/analyzer/coercion.h"
 #include "sql/analyzer/expression.h"
+#include "sql/analyzer/grouping.h"
 #include "sql/syntax/ast_query.h"
 #include "values/cast.h"
 
@@ -30,14 +31,13 @@ Status CheckModifiers(const BuiltinCall& call, const Function& function) {
       {syntax.limit && !collects, "LIMIT"},
       {syntax.having_extreme && syntax.over, "HAVING MAX or HAVING MIN"},
       {syntax.where && function.kind == FunctionKind::kWindow, "WHERE"},
+      {!syntax.group_by.empty() && (syntax.over || syntax.having_extreme), "GROUP BY"},
+      {syntax.having && syntax.group_by.empty(), "HAVING"},
   };
   for (const auto& [refused, modifier] : modifiers) {
     if (!refused) continue;
     return SqlError(call.at, "{} is not allowed in the arguments of {} function {}", modifier,
                     syntax.over ? "analytic" : "aggregate", call.name);
-  }
-  if (!syntax.group_by.empty() || syntax.having) {
-    return Locate(NotImplemented("GROUP BY inside an aggregate call"), call.at);
   }
   return Ok();
 }
@@ -78,7 +78,9 @@ Result<AggregateCall> ResolveArguments(const Scope& scope, const BuiltinCall& wr
     const bool ignore = syntax.nulls == ast::Call::Nulls::kIgnore;
     call.nulls = ignore ? NullHandling::kIgnore : NullHandling::kRespect;
   }
-  TARN_TRY(call.filter, ResolveCondition(scope, syntax.where));
+  if (syntax.group_by.empty()) {
+    TARN_TRY(call.filter, ResolveCondition(scope, syntax.where));
+  }
   TARN_TRY(call.order, ResolveSortKeys(scope, syntax.order_by));
   if (syntax.limit) {
     TARN_TRY(call.limit, ResolveCount(scope, *syntax.limit, "LIMIT"));
@@ -107,12 +109,63 @@ bool SamePlainCall(const AggregateCall& a, const AggregateCall& b) {
          });
 }
 
+// `groups` over the rows of the enclosing group that pass `filter`, which reach it as an array.
+RelationPtr OverCollectedRows(const Scope& scope, const RelationPtr& groups, ExprPtr filter) {
+  Analysis& analysis = scope.analysis();
+  RowPacker packer(analysis);
+  Aggregate unpacked =
+      *MapChildren(groups, {[&](const ExprPtr& value) { return packer.Carry(value); },
+                            [](const RelationPtr& input) { return input; }})
+           ->As<Aggregate>();
+  const ExprPtr row = packer.Pack();
+  const ColumnDef rows = analysis.NewColumn(Type::Array(row->type));
+  scope.calls->aggregates.push_back({.column = rows,
+                                     .function = FindFunction("ARRAY_AGG").front(),
+                                     .arguments = {row},
+                                     .filter = std::move(filter)});
+  const ColumnDef element = analysis.NewColumn(row->type);
+  unpacked.input =
+      Extend(Relate(Unnest{OneRow(), MakeRef(rows), element}), packer.Unpack(MakeRef(element)));
+  return Relate(std::move(unpacked));
+}
+
+// SUM(AVG(x) GROUP BY y), as a subquery that groups the enclosing group's rows again. A column that
+// it neither groups nor aggregates is left for the enclosing block to find among its own keys.
+Result<ExprPtr> ResolveMultiLevel(const Scope& scope, const BuiltinCall& written) {
+  if (scope.calls->intercept) return NotImplemented("multi-level aggregation in MEASURES");
+  Grouping grouping(scope.analysis());
+  for (const ast::ExprPtr& key : written.syntax.group_by) {
+    TARN_TRY(const Operand value, Resolve(scope, *key));
+    if (value.form == Operand::Form::kLiteral) {
+      return SqlError(key->at, "GROUP BY in an aggregate call cannot take literals or ordinals");
+    }
+    TARN_CHECK(grouping.AddKey(value));
+  }
+  TARN_TRY(ExprPtr filter, ResolveCondition(scope, written.syntax.where));
+  Calls calls;
+  Scope inner = scope;
+  inner.calls = &calls;
+  inner.allows_windows = false;
+  TARN_TRY(AggregateCall call, ResolveArguments(inner, written));
+  TARN_TRY(const ExprPtr having, ResolveCondition(inner, written.syntax.having));
+  if (!calls.inputs.empty()) return NotImplemented("user-defined aggregates inside aggregates");
+  scope.calls->uses.insert(scope.calls->uses.end(), calls.uses.begin(), calls.uses.end());
+  TARN_TRY(const Grouping::Grouped groups, grouping.Apply(OneRow(), calls));
+  const auto regroup = [&](const ExprPtr& expr) { return *groups.regrouper.Apply(expr, "", {}); };
+  const RelationPtr input =
+      Where(OverCollectedRows(scope, groups.relation, std::move(filter)), regroup(having));
+  const RelationPtr result = MapChildren(Relate(Aggregate{.input = input, .calls = {call}}),
+                                         {regroup, [](const RelationPtr& same) { return same; }});
+  return MakeExpr(call.column.type, Subquery{Subquery::Kind::kScalar, result});
+}
+
 Result<ExprPtr> ResolveAggregate(const Scope& scope, const BuiltinCall& written) {
   TARN_CHECK(CheckAggregateAllowed(scope, written.name, written.at));
   Calls& calls = *scope.calls;
   const InsideCall inside(calls, Inside::kAggregate);
-  TARN_TRY(AggregateCall call, ResolveArguments(scope, written));
   ++calls.aggregates_seen;
+  if (!written.syntax.group_by.empty()) return ResolveMultiLevel(scope, written);
+  TARN_TRY(AggregateCall call, ResolveArguments(scope, written));
   // A clause with functions of its own goes on to change the call, so it is never shared.
   if (!calls.intercept) {
     for (const AggregateCall& earlier : calls.aggregates) {

@@ -49,6 +49,12 @@ ExprPtr Nest(const Type& type, std::vector<ExprPtr> parts) {
   return MakeLiteral(Value::Nested(type, values));
 }
 
+ExprPtr Tuple(std::vector<ExprPtr> parts) {
+  std::vector<StructField> fields;
+  for (const ExprPtr& part : parts) fields.push_back({"", part->type});
+  return Nest(Type::Struct(std::move(fields)), std::move(parts));
+}
+
 ExprPtr FieldOf(const ExprPtr& structure, size_t index) {
   const Type& type = structure->type.fields()[index].type;
   if (const auto* nested = structure->As<MakeNested>()) return nested->parts[index];

@@ -21,6 +21,8 @@ ExprPtr BoolOf(bool value);
 ExprPtr Int64Of(int64_t value);
 // An ARRAY or a STRUCT of `parts`; a literal if they all are.
 ExprPtr Nest(const Type& type, std::vector<ExprPtr> parts);
+// A STRUCT with no field names.
+ExprPtr Tuple(std::vector<ExprPtr> parts);
 ExprPtr FieldOf(const ExprPtr& structure, size_t index);
 
 ExprPtr Not(ExprPtr condition);

@@ -194,6 +194,28 @@ Result<Grouping::Grouped> Grouping::Apply(RelationPtr input, const Calls& calls)
   return Grouped{Relate(std::move(aggregate)), std::move(regrouper)};
 }
 
+ExprPtr RowPacker::Carry(const ExprPtr& value) {
+  if (value->As<Literal>() != nullptr) return value;
+  for (const Computed& carried : carried_) {
+    if (SameExpr(*carried.value, *value) && !IsVolatile(value)) return MakeRef(carried.column);
+  }
+  return MakeRef(carried_.emplace_back(analysis_.NewComputed(value)).column);
+}
+
+ExprPtr RowPacker::Pack() const {
+  std::vector<ExprPtr> values;
+  for (const Computed& carried : carried_) values.push_back(carried.value);
+  return Tuple(std::move(values));
+}
+
+std::vector<Computed> RowPacker::Unpack(const ExprPtr& row) const {
+  std::vector<Computed> columns;
+  for (const Computed& carried : carried_) {
+    columns.push_back({carried.column, FieldOf(row, columns.size())});
+  }
+  return columns;
+}
+
 Result<RelationPtr> Distinct(Analysis& analysis, RelationPtr input,
                              std::span<const Operand> columns, std::string_view clause) {
   Aggregate aggregate{std::move(input)};

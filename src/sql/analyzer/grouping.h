@@ -63,6 +63,23 @@ class Grouping {
   std::vector<std::vector<size_t>> sets_;
 };
 
+// Takes values of a relation's rows through an array of STRUCTs, and out again as columns.
+class RowPacker {
+ public:
+  explicit RowPacker(Analysis& analysis) : analysis_(analysis) {}
+
+  // The column that holds `value` once it is unpacked.
+  ExprPtr Carry(const ExprPtr& value);
+  // A STRUCT of all that is carried.
+  ExprPtr Pack() const;
+  // The columns, from `row`, which is such a STRUCT.
+  std::vector<Computed> Unpack(const ExprPtr& row) const;
+
+ private:
+  Analysis& analysis_;
+  std::vector<Computed> carried_;
+};
+
 // The distinct rows of `input` over `columns`, which have new ids in the result.
 Result<RelationPtr> Distinct(Analysis& analysis, RelationPtr input,
                              std::span<const Operand> columns, std::string_view clause);

@@ -24,12 +24,6 @@ std::string NameOf(const ast::Call& call) {
   return call.function.parts.size() == 1 ? ToUpper(call.function.parts[0]) : "";
 }
 
-ExprPtr Tuple(std::vector<ExprPtr> parts) {
-  std::vector<StructField> fields;
-  for (const ExprPtr& part : parts) fields.push_back({"", part->type});
-  return Nest(Type::Struct(std::move(fields)), std::move(parts));
-}
-
 class Recognizer {
  public:
   Recognizer(const Scope& scope, const Rows& input, const ast::MatchRecognize& clause)
@@ -255,7 +249,7 @@ class Recognizer {
       const auto found = qualified_.find(ref->id);
       if (found == qualified_.end() && !RefersTo(expr, input_.relation->columns)) return expr;
       symbols.insert(found != qualified_.end() ? found->second.symbol : kUnqualified);
-      return Carry(found != qualified_.end() ? found->second.value : expr);
+      return packer_.Carry(found != qualified_.end() ? found->second.value : expr);
     };
     const RelationPtr alone = Relate(Aggregate{.input = OneRow(), .calls = {call}});
     call = MapChildren(alone, rewriter)->As<Aggregate>()->calls[0];
@@ -285,14 +279,6 @@ class Recognizer {
     return Equal(Part(kSymbol), Int64Of(static_cast<int64_t>(symbol)));
   }
 
-  // The column that holds the input's `value` in the rows of the matches.
-  ExprPtr Carry(const ExprPtr& value) {
-    for (const Computed& carried : carried_) {
-      if (SameExpr(*carried.value, *value)) return MakeRef(carried.column);
-    }
-    return MakeRef(carried_.emplace_back(analysis_.NewComputed(value)).column);
-  }
-
   // A row for each match: its partition's keys, its number and the aggregates.
   RelationPtr AggregateMatches(std::shared_ptr<const RowMatcher> matcher) {
     Aggregate partitions{relation_};
@@ -302,9 +288,7 @@ class Recognizer {
       matches.keys.push_back(analysis_.NewComputed(MakeRef(partitions.keys.back().column)));
     }
     matches.keys.push_back(analysis_.NewComputed(Part(kNumber)));
-    std::vector<ExprPtr> values;
-    for (const Computed& carried : carried_) values.push_back(carried.value);
-    const ExprPtr row = Tuple(std::move(values));
+    const ExprPtr row = packer_.Pack();
     const ExprPtr tested = Tuple({Tuple(tests_), row});
     const ColumnDef rows = analysis_.NewColumn(Type::Array(tested->type));
     partitions.calls = {{.column = rows,
@@ -315,12 +299,9 @@ class Recognizer {
         analysis_.NewColumn(Tuple({Part(kNumber), Part(kPosition), Part(kSymbol), row})->type);
     const ExprPtr found = MakeExpr(Type::Array(matched.type),
                                    Call{&kMatch, {MakeRef(rows)}, false, std::move(matcher)});
-    std::vector<Computed> fields;
-    for (const ColumnDef& part : parts_)
-      fields.push_back({part, FieldOf(MakeRef(matched), fields.size())});
-    for (size_t i = 0; i < carried_.size(); ++i) {
-      fields.push_back({carried_[i].column, FieldOf(FieldOf(MakeRef(matched), kRow), i)});
-    }
+    std::vector<Computed> fields = packer_.Unpack(FieldOf(MakeRef(matched), kRow));
+    for (size_t i = 0; i < parts_.size(); ++i)
+      fields.push_back({parts_[i], FieldOf(MakeRef(matched), i)});
     matches.input =
         Extend(Relate(Unnest{Relate(std::move(partitions)), found, matched}), std::move(fields));
     return Relate(std::move(matches));
@@ -361,7 +342,7 @@ class Recognizer {
   Calls calls_;  // of MEASURES
   std::map<int, Qualified> qualified_;
   std::vector<ColumnDef> per_row_;  // what a measure may only aggregate
-  std::vector<Computed> carried_;
+  RowPacker packer_{analysis_};
 };
 
 }  // namespace

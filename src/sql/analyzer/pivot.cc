@@ -136,6 +136,10 @@ class Pivoting {
     Scope inner = scope_.Inner(input_.names, "PIVOT");
     inner.calls = &calls;
     inner.allows_aggregates = true;
+    const auto* written = expr.As<ast::Call>();
+    if (written != nullptr && !written->group_by.empty()) {
+      return NotImplemented("multi-level aggregation in PIVOT");
+    }
     TARN_TRY(const Operand value, sql::Resolve(inner, expr));
     if (calls.aggregates.size() != 1 || value.expr->As<ColumnRef>() == nullptr) {
       return SqlError(expr.at, "PIVOT expression must be an aggregate function call");
