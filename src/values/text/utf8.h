@@ -7,13 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include "values/scanner.h"
+
 namespace tarn {
 
 inline constexpr size_t kNotFound = std::string_view::npos;
 
 inline bool IsAscii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 inline bool IsContinuation(char byte) { return (byte & 0xC0) == 0x80; }
-inline bool IsAsciiDigit(char c) { return c >= '0' && c <= '9'; }
 inline char AsciiLower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 inline char AsciiUpper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c; }
 inline bool IsAsciiLetter(char c) { return AsciiLower(c) != AsciiUpper(c); }
