@@ -132,6 +132,11 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(
 
 }  // namespace
 
+const CallSlot* FindAggregateSlot(const AggregateFunction& function) {
+  const auto* info = dynamic_cast<const SlotInfo*>(function.function_info.get());
+  return info == nullptr ? nullptr : &info->slot;
+}
+
 void RegisterAggregateAdapter(duckdb::ExtensionLoader& loader) {
   AggregateFunction function("tarn_aggregate", {duckdb::LogicalType::INTEGER},
                              duckdb::LogicalType::ANY, StateSize, Initialize, Update, Combine,
