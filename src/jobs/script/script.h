@@ -8,7 +8,7 @@
 namespace tarn::jobs {
 
 // Parses and runs `text`. A script records each statement as a child job, gives the rows of the
-// last that had any, and rolls back a transaction that it leaves open outside a session.
+// last if it has any, and rolls back a transaction that it leaves open outside a session.
 Result<Outcome> RunSql(Context& context, std::string_view text);
 
 }  // namespace tarn::jobs

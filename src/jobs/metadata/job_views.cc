@@ -1,0 +1,125 @@
+// The views of jobs.
+#include "jobs/job_service.h"
+#include "jobs/metadata/views.h"
+
+namespace tarn::jobs::metadata {
+namespace {
+
+// The member at a dotted path, or null.
+Json At(const JsonObject& object, std::string_view path) {
+  const size_t dot = path.find('.');
+  if (dot != std::string_view::npos) {
+    return At(ObjectAt(object, path.substr(0, dot)), path.substr(dot + 1));
+  }
+  const Json* member = Find(object, path);
+  return member == nullptr ? Json() : *member;
+}
+
+// The columns that are members of the Job resource.
+constexpr std::pair<std::string_view, std::string_view> kMembers[] = {
+    {"creation_time", "statistics.creationTime"},
+    {"project_id", "jobReference.projectId"},
+    {"user_email", "user_email"},
+    {"principal_subject", "principal_subject"},
+    {"job_id", "jobReference.jobId"},
+    {"job_type", "configuration.jobType"},
+    {"statement_type", "statistics.query.statementType"},
+    {"start_time", "statistics.startTime"},
+    {"end_time", "statistics.endTime"},
+    {"query", "configuration.query.query"},
+    {"state", "status.state"},
+    {"reservation_id", "statistics.reservation_id"},
+    {"total_bytes_processed", "statistics.query.totalBytesProcessed"},
+    {"total_slot_ms", "statistics.totalSlotMs"},
+    {"error_result", "status.errorResult"},
+    {"cache_hit", "statistics.query.cacheHit"},
+    {"referenced_tables", "statistics.query.referencedTables"},
+    {"timeline", "statistics.query.timeline"},
+    {"job_stages", "statistics.query.queryPlan"},
+    {"total_bytes_billed", "statistics.query.totalBytesBilled"},
+    {"transaction_id", "statistics.transactionInfo.transactionId"},
+    {"parent_job_id", "statistics.parentJobId"},
+    {"session_info", "statistics.sessionInfo"},
+    {"dml_statistics", "statistics.query.dmlStats"},
+    {"materialized_view_statistics", "statistics.query.materializedViewStatistics"},
+};
+
+constexpr std::string_view kColumns =
+    "creation_time TIMESTAMP, project_id STRING, project_number INT64, user_email STRING, "
+    "principal_subject STRING, job_id STRING, job_type STRING, statement_type STRING, "
+    "priority STRING, start_time TIMESTAMP, end_time TIMESTAMP, query STRING, state STRING, "
+    "reservation_id STRING, total_bytes_processed INT64, total_slot_ms INT64, "
+    "error_result STRUCT<reason STRING, location STRING, debug_info STRING, message STRING>, "
+    "cache_hit BOOL, "
+    "destination_table STRUCT<project_id STRING, dataset_id STRING, table_id STRING>, "
+    "referenced_tables ARRAY<STRUCT<project_id STRING, dataset_id STRING, table_id STRING>>, "
+    "labels ARRAY<STRUCT<key STRING, value STRING>>, "
+    "timeline ARRAY<STRUCT<elapsed_ms INT64, total_slot_ms INT64, pending_units INT64, "
+    "completed_units INT64, active_units INT64, estimated_runnable_units INT64>>, "
+    "job_stages ARRAY<STRUCT<name STRING, id INT64, start_ms INT64, end_ms INT64, "
+    "input_stages ARRAY<INT64>, compute_ms_avg INT64, compute_ms_max INT64, "
+    "shuffle_output_bytes INT64, shuffle_output_bytes_spilled INT64, records_read INT64, "
+    "records_written INT64, parallel_inputs INT64, completed_parallel_inputs INT64, status STRING, "
+    "steps ARRAY<STRUCT<kind STRING, substeps ARRAY<STRING>>>, slot_ms INT64>>, "
+    "total_bytes_billed INT64, transaction_id STRING, parent_job_id STRING, "
+    "session_info STRUCT<session_id STRING>, "
+    "dml_statistics STRUCT<inserted_row_count INT64, deleted_row_count INT64, "
+    "updated_row_count INT64>, "
+    "materialized_view_statistics STRUCT<materialized_view ARRAY<STRUCT<table_reference "
+    "STRUCT<project_id STRING, dataset_id STRING, table_id STRING>, chosen BOOL, "
+    "estimated_bytes_saved INT64, rejected_reason STRING>>>, edition STRING";
+
+JsonObject JobRow(const JsonObject& job) {
+  JsonObject row;
+  for (const auto& [column, path] : kMembers) row[column] = At(job, path);
+  const JsonObject& configuration = ObjectAt(job, "configuration");
+  const JsonObject& settings = ObjectAt(configuration, ToLower(StringAt(row, "job_type")));
+  row["destination_table"] = At(settings, "destinationTable");
+  const std::string_view priority = StringAt(settings, "priority");
+  const bool query = StringAt(row, "job_type") == "QUERY";
+  row["priority"] = !priority.empty() ? priority : query ? "INTERACTIVE" : "BATCH";
+  if (StringAt(row, "statement_type") == "SCRIPT") row.erase("cache_hit");
+  JsonArray& labels = row["labels"].emplace_array();
+  for (const auto& label : ObjectAt(configuration, "labels")) {
+    labels.emplace_back(JsonObject{{"key", label.key()}, {"value", label.value()}});
+  }
+  return row;
+}
+
+Status AddJobs(const Scope& scope, const JobFilter& filter, const AddRow& add) {
+  constexpr size_t kJobsAtOnce = 1000;
+  const Context& context = scope.context;
+  const Json number = ProjectNumber(scope);
+  catalog::PageRequest request{.size = kJobsAtOnce};
+  do {
+    TARN_CHECK(context.cancellation.Check());
+    TARN_TRY(const auto page,
+             context.services.jobs.List(context.caller, scope.project, filter, request));
+    for (const JsonObject& job : page.items) {
+      const std::string_view location = StringAt(ObjectAt(job, "jobReference"), "location");
+      if (!location.empty() && location != scope.location) continue;
+      JsonObject row = JobRow(job);
+      row["project_number"] = number;
+      add(row);
+    }
+    request.token = page.next_token;
+  } while (!request.token.empty());
+  return Ok();
+}
+
+template <bool kAllUsers>
+Status Jobs(const Scope& scope, const AddRow& add) {
+  return AddJobs(scope, {.all_users = kAllUsers}, add);
+}
+
+constexpr View kViews[] = {
+    {"JOBS", View::kRegion, kColumns, Jobs<true>},
+    {"JOBS_BY_PROJECT", View::kRegion, kColumns, Jobs<true>},
+    {"JOBS_BY_USER", View::kRegion, kColumns, Jobs<false>},
+};
+
+}  // namespace
+
+std::span<const View> JobViews() { return kViews; }
+
+}  // namespace tarn::jobs::metadata
