@@ -3,6 +3,32 @@
 #include <algorithm>
 
 namespace tarn::api {
+namespace {
+
+Response ErrorWithStatus(const Error& error, int status) {
+  const ReasonInfo& info = Describe(error.reason);
+  std::string message = error.message;
+  if (!IsValidUtf8(message)) {  // it quotes bad input
+    std::ranges::replace_if(message, [](unsigned char c) { return c >= 0x80; }, '?');
+  }
+  JsonObject detail{{"message", message}, {"domain", "global"}, {"reason", info.name}};
+  if (error.reason == Reason::kInvalidQuery) {
+    detail["location"] = "q";
+    detail["locationType"] = "parameter";
+  }
+  JsonObject body{{"code", status}, {"message", message}, {"status", info.status}};
+  body["errors"].emplace_array().emplace_back(std::move(detail));
+  JsonObject envelope;
+  envelope["error"] = std::move(body);
+  Response response = JsonResponse(envelope);
+  response.status = status;
+  if (error.reason == Reason::kUnauthenticated) {
+    response.headers.Add("WWW-Authenticate", "Bearer realm=\"tarn\"");
+  }
+  return response;
+}
+
+}  // namespace
 
 std::string Call::Parameter(std::string_view name) const {
   return std::string(request.parameters.Get(name));
@@ -73,26 +99,12 @@ Response JsonResponse(const JsonObject& json) { return JsonTextResponse(ToText(j
 Response NoContent() { return {.status = 204}; }
 
 Response ErrorResponse(const Error& error) {
-  const ReasonInfo& info = Describe(error.reason);
-  std::string message = error.message;
-  if (!IsValidUtf8(message)) {  // it quotes bad input
-    std::ranges::replace_if(message, [](unsigned char c) { return c >= 0x80; }, '?');
-  }
-  JsonObject detail{{"message", message}, {"domain", "global"}, {"reason", info.name}};
-  if (error.reason == Reason::kInvalidQuery) {
-    detail["location"] = "q";
-    detail["locationType"] = "parameter";
-  }
-  JsonObject body{{"code", info.http_status}, {"message", message}, {"status", info.status}};
-  body["errors"].emplace_array().emplace_back(std::move(detail));
-  JsonObject envelope;
-  envelope["error"] = std::move(body);
-  Response response = JsonResponse(envelope);
-  response.status = info.http_status;
-  if (error.reason == Reason::kUnauthenticated) {
-    response.headers.Add("WWW-Authenticate", "Bearer realm=\"tarn\"");
-  }
-  return response;
+  return ErrorWithStatus(error, Describe(error.reason).http_status);
+}
+
+Response PromptErrorResponse(const Error& error) {
+  return ErrorWithStatus(
+      error, error.reason == Reason::kNotImplemented ? 400 : Describe(error.reason).http_status);
 }
 
 Response ToResponse(Result<Response> result) {

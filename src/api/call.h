@@ -73,6 +73,8 @@ Response JsonResponse(const JsonObject& json);
 Response NoContent();
 // Google's error body.
 Response ErrorResponse(const Error& error);
+// The same, but `notImplemented` is 400 rather than 501, which gcloud retries for half a minute.
+Response PromptErrorResponse(const Error& error);
 Response ToResponse(Result<Response> result);
 
 // A page of a list. As in Google's APIs, `key` is left out when there are no items.

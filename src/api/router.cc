@@ -13,9 +13,10 @@ Response Route::Run(Call& call) const {
   return render_error(response.error());
 }
 
-void Router::Add(std::string_view prefix, std::span<const Route> routes) {
+void Router::Add(std::string_view prefix, std::span<const Route> routes, RenderError render_error) {
   for (const Route& route : routes) {
-    Entry& entry = entries_.emplace_back(&route);
+    Entry& entry = entries_.emplace_back(route);
+    entry.route.render_error = render_error;
     for (const std::string_view path : {prefix, route.path}) {
       for (const std::string_view part : Split(path, '/')) {
         if (part.starts_with('{')) {
@@ -57,7 +58,7 @@ Result<const Route*> Router::Find(std::string_view method, std::string_view path
     const Segment& first = entry.segments.front();
     if (first.variable.empty() ? first.text != parts.front() : claimed) continue;
     claimed = first.variable.empty();
-    if (entry.route->method != wanted || !entry.Matches(parts)) continue;
+    if (entry.route.method != wanted || !entry.Matches(parts)) continue;
     for (size_t i = 0; i < entry.segments.size(); ++i) {
       const auto& [variable, text] = entry.segments[i];
       if (entry.open_ended && i + 1 == entry.segments.size()) {
@@ -66,7 +67,7 @@ Result<const Route*> Router::Find(std::string_view method, std::string_view path
         arguments.Add(variable, parts[i].substr(0, parts[i].size() - text.size()));
       }
     }
-    return entry.route;
+    return &entry.route;
   }
   return NoSuchRoute(method, path);
 }

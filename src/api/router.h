@@ -14,13 +14,15 @@ enum class Audience {
   kPublic,   // no caller is needed, or the request carries a secret of its own
 };
 
+using RenderError = Response (*)(const Error&);
+
 struct Route {
   std::string_view method;
   // `{name}` takes a segment, `{name}:verb` one with that ending, and `{name*}` all the rest.
   std::string_view path;
   Result<Response> (*handle)(Call&);
   Audience audience = Audience::kMembers;
-  Response (*render_error)(const Error&) = &ErrorResponse;
+  RenderError render_error = nullptr;  // Router::Add sets it
 
   Response Run(Call& call) const;
 };
@@ -31,8 +33,9 @@ Error NoSuchRoute(std::string_view method, std::string_view path);
 // not take a path whose first segment is that of an earlier route.
 class Router {
  public:
-  // Both arguments must outlive the router.
-  void Add(std::string_view prefix, std::span<const Route> routes);
+  // The text of `prefix` and of the routes must outlive the router.
+  void Add(std::string_view prefix, std::span<const Route> routes,
+           RenderError render_error = &ErrorResponse);
 
   // Fills in `arguments`. `notFound` if no route matches.
   Result<const Route*> Find(std::string_view method, std::string_view path,
@@ -44,7 +47,7 @@ class Router {
     std::string_view text;      // all of a fixed segment, or what follows the variable
   };
   struct Entry {
-    const Route* route;
+    Route route;
     std::vector<Segment> segments;
     bool open_ended = false;
 

@@ -98,9 +98,11 @@ void ObjectWriter::Expect(std::string_view md5, std::string_view crc32c) {
 
 Result<Object> ObjectWriter::Finish() {
   const std::string md5 = bytes_->Md5();
-  TARN_CHECK(CheckChecksum("MD5 hash", expected_md5_, ToBase64(md5)));
+  if (object_.components == 0) {
+    TARN_CHECK(CheckChecksum("MD5 hash", expected_md5_, ToBase64(md5)));
+    object_.md5 = md5;
+  }
   TARN_CHECK(CheckChecksum("CRC32C", expected_crc32c_, EncodeCrc32c(bytes_->crc32c())));
-  if (object_.components == 0) object_.md5 = md5;
   return buckets_.objects_->Add(object_, *bytes_, [&](storage::ObjectEdit& edit) -> Status {
     TARN_TRY(const std::optional<Object> live, buckets_.CheckWrite(*this));
     if (live) buckets_.Retire(edit, *live);

@@ -47,11 +47,11 @@ def test_buckets(bucket):
 
 def test_settings_that_would_be_ignored_are_refused(bucket):
     bucket.retention_period = 60
-    with pytest.raises(exceptions.MethodNotImplemented, match="retentionPolicy"):
+    with pytest.raises(exceptions.BadRequest, match="does not implement.*retentionPolicy"):
         bucket.patch()
-    with pytest.raises(exceptions.MethodNotImplemented):
+    with pytest.raises(exceptions.BadRequest, match="does not implement"):
         bucket.blob("a").upload_from_string("", predefined_acl="publicRead")
-    with pytest.raises(exceptions.MethodNotImplemented):
+    with pytest.raises(exceptions.BadRequest, match="does not implement"):
         bucket.blob("a", encryption_key=b"k" * 32).upload_from_string("")
 
 

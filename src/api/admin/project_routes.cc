@@ -99,6 +99,6 @@ constexpr Route kRoutes[] = {
 
 }  // namespace
 
-void AddProjectRoutes(Router& router) { router.Add("/v1/projects", kRoutes); }
+void AddProjectRoutes(Router& router) { router.Add("/v1/projects", kRoutes, &PromptErrorResponse); }
 
 }  // namespace tarn::api::admin

@@ -51,7 +51,9 @@ Response OAuthError(const Error& error) {
 
 // Any token serves as a refresh token, and never yields one that outlasts it.
 Result<Response> RefreshToken(Call& call) {
-  TARN_TRY(const std::string body, call.BodyText());
+  constexpr size_t kMaxFormBytes = 16 << 10;  // small, since anyone may send one
+  TARN_TRY(http::Body * decoded, call.Body());
+  TARN_TRY(const std::string body, decoded->ReadAll(kMaxFormBytes));
   TARN_TRY(const http::Fields form, http::ParseForm(body));
   if (form.Get("grant_type") != "refresh_token") {
     return Invalid("The only grant_type that Tarn takes is refresh_token");
@@ -80,12 +82,16 @@ Result<Response> AdvanceClock(Call& call) {
 constexpr Route kRoutes[] = {
     {"GET", "/healthz", &GetHealth, Audience::kPublic},
     {"GET", "/metrics", &GetMetrics},
-    {"POST", "/token", &RefreshToken, Audience::kPublic, &OAuthError},
     {"POST", "/tarn/v1/clock:advance", &AdvanceClock},
 };
 
+constexpr Route kTokenRoutes[] = {{"POST", "/token", &RefreshToken, Audience::kPublic}};
+
 }  // namespace
 
-void AddServerRoutes(Router& router) { router.Add("", kRoutes); }
+void AddServerRoutes(Router& router) {
+  router.Add("", kRoutes);
+  router.Add("", kTokenRoutes, &OAuthError);
+}
 
 }  // namespace tarn::api::admin

@@ -75,14 +75,14 @@ constexpr Route kBatchRoutes[] = {{"POST", "/batch/storage/v1", &RunBatch}};
 void AddRoutes(Router& router) {
   // Node's client leaves the prefix out when it is given an endpoint.
   for (const std::string_view prefix : {kPrefix, std::string_view()}) {
-    router.Add(prefix, ObjectRoutes());
-    router.Add(prefix, BucketRoutes());
+    router.Add(prefix, ObjectRoutes(), &PromptErrorResponse);
+    router.Add(prefix, BucketRoutes(), &PromptErrorResponse);
   }
-  router.Add("/upload/storage/v1", ObjectUploadRoutes());
-  router.Add("/resumable/upload/storage/v1", ObjectUploadRoutes());
-  router.Add("/download/storage/v1", DownloadRoutes());
+  router.Add("/upload/storage/v1", ObjectUploadRoutes(), &PromptErrorResponse);
+  router.Add("/resumable/upload/storage/v1", ObjectUploadRoutes(), &PromptErrorResponse);
+  router.Add("/download/storage/v1", DownloadRoutes(), &PromptErrorResponse);
   router.Add("", kBatchRoutes);
-  router.Add("", XmlRoutes());
+  AddXmlRoutes(router);
 }
 
 }  // namespace tarn::api::gcs

@@ -14,6 +14,6 @@ std::span<const Route> BucketRoutes();
 std::span<const Route> ObjectRoutes();
 std::span<const Route> ObjectUploadRoutes();
 std::span<const Route> DownloadRoutes();
-std::span<const Route> XmlRoutes();
+void AddXmlRoutes(Router& router);
 
 }  // namespace tarn::api::gcs

@@ -248,7 +248,7 @@ constexpr Route XmlRoute(std::string_view method, std::string_view path) {
     if (catalog::ValidateBucketName(call.Argument("bucket")).ok()) return kHandler(call);
     return ErrorResponse(NoSuchRoute(call.request.method, call.request.path));
   };
-  return {method, path, handle, Audience::kMembers, &XmlError};
+  return {method, path, handle};
 }
 
 constexpr Route kRoutes[] = {
@@ -263,6 +263,6 @@ constexpr Route kRoutes[] = {
 
 }  // namespace
 
-std::span<const Route> XmlRoutes() { return kRoutes; }
+void AddXmlRoutes(Router& router) { router.Add("", kRoutes, &XmlError); }
 
 }  // namespace tarn::api::gcs
