@@ -165,7 +165,11 @@ class Lowerer::AggregateWriter {
   }
 
   Term Reduce() {
-    if (arguments_.empty()) return {Apply("count", "*"), type_};
+    if (arguments_.empty()) {
+      // The engine counts a frame that ends before it starts as negative.
+      const std::string count = Apply("count", "*");
+      return {grouping_.over.empty() ? count : Format("greatest({}, 0)", count), type_};
+    }
     const Term& value = arguments_[0];
     if (name_ == "COUNTIF") return {Apply("count", Format("nullif({}, false)", value.sql)), type_};
     const bool sum = name_ == "SUM";

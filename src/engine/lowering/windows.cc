@@ -93,9 +93,20 @@ class Lowerer::WindowWriter {
       if (HasOffset(frame.end)) offsets[1] = RowCountSql(frame.end.offset);
     } else if (HasOffset(frame.start) || HasOffset(frame.end)) {
       offsets = RangeOffsets(Key(window.order[0].value), frame, order[0]);
+      if (frame.start.kind == BoundKind::kFollowing) PassPeers(order[0], "FOLLOWING", offsets[0]);
+      if (frame.end.kind == BoundKind::kPreceding) PassPeers(order[0], "PRECEDING", offsets[1]);
     }
     return Format("{} {} BETWEEN {} AND {}", OrderSql(order), frame.rows ? "ROWS" : "RANGE",
                   BoundSql(frame.start, offsets[0]), BoundSql(frame.end, offsets[1]));
+  }
+
+  // The engine looks for such an edge on one side of the current row only, and so splits its peers
+  // where the offset leaves the key as it is. A NULL offset means the edge of the peers.
+  void PassPeers(const OrderTerm& order, std::string_view side, std::string& offset) {
+    const char sign = (side == "FOLLOWING") != order.descending ? '+' : '-';
+    const std::string key = order.column.sql();
+    offset =
+        Column({Format("CASE WHEN {0} {1} {2} <> {0} THEN {2} END", key, sign, offset), {}}).sql;
   }
 
   // The engine adds an offset to the key in the key's type, so `order` may have to change.

@@ -49,7 +49,7 @@ constexpr uint32_t kRanks = kOverNeedsOrder | kOverWithoutFrame;
 constexpr uint32_t kNavigates = kOverNeedsOrder | kTakesNullHandling | kKeepsCollation;
 constexpr uint32_t kWhole = kOverWithoutOrder | kOverWithoutFrame | kTakesNullHandling;
 constexpr uint32_t kPicks = kWhole | kNeedsOrder | kKeepsCollation;
-constexpr std::string_view kShift = "(T, const INT64 = 1, T = NULL) -> T";
+constexpr std::string_view kShift = "(T, const INT64 = 1, const T = NULL) -> T";
 
 using aggregates::kPercentileCont;
 using aggregates::kPercentileDisc;
