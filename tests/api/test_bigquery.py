@@ -179,7 +179,9 @@ def test_views_follow_their_query(project, bigquery):
 
 
 def test_routines(project, bigquery):
-    argument = bq.RoutineArgument(name="n", data_type=bq.StandardSqlDataType("INT64"))
+    argument = bq.RoutineArgument(
+        name="n", data_type=bq.StandardSqlDataType(bq.StandardSqlTypeNames.INT64)
+    )
     routine = bq.Routine(f"{project.id}.d.f", type_="SCALAR_FUNCTION", arguments=[argument])
     routine.body = "n + 1"
     routine = bigquery.create_routine(routine)
@@ -193,10 +195,10 @@ def test_routines(project, bigquery):
 
 
 def test_jobs(bigquery):
-    good = bigquery.query("SELECT 1", job_id="good")
+    good = bigquery.query("SELECT 1", job_id="good", job_retry=None)
     good.result()
     with pytest.raises(exceptions.BadRequest, match="division by zero"):
-        bigquery.query("SELECT 1 / 0", job_id="bad").result()
+        bigquery.query("SELECT 1 / 0", job_id="bad", job_retry=None).result()
     listed = list(bigquery.list_jobs(page_size=1, state_filter="done"))
     assert [(job.job_id, bool(job.error_result)) for job in listed] == [
         ("bad", True),

@@ -78,13 +78,15 @@ def test_the_prompt_keeps_its_session(server):
 def test_load(tarn, project, bucket, tmp_path):
     file = tmp_path / "birds.csv"
     file.write_text("name,seen\nwren,2\ntern,5\n")
-    assert tarn("load", "new.birds", file).stdout == f"Loaded 2 rows into {project.id}.new.birds\n"
-    assert project.rows("SELECT SUM(seen) FROM new.birds") == [(7,)]
+    assert (
+        tarn("load", "coast.birds", file).stdout == f"Loaded 2 rows into {project.id}.coast.birds\n"
+    )
+    assert project.rows("SELECT SUM(seen) FROM coast.birds") == [(7,)]
 
     bucket.blob("1.txt").upload_from_string("skua|9\n")
     options = ["--replace", "--schema=name,seen:STRING", "--set", "fieldDelimiter=|"]
-    tarn("load", "new.birds", f"gs://{bucket.name}/*.txt", *options)
-    assert project.rows("SELECT * FROM new.birds") == [("skua", "9")]
+    tarn("load", "coast.birds", f"gs://{bucket.name}/*.txt", *options)
+    assert project.rows("SELECT * FROM coast.birds") == [("skua", "9")]
 
     failed = tarn("load", "d.t", file, "--schema=a:INT64,b:INT64", check=False)
     assert failed.returncode == 1

@@ -128,9 +128,14 @@ Result<Response> ComposeObject(Call& call) {
   for (const JsonObject* source : named) {
     TARN_TRY(sources.emplace_back(), SourceToCompose(call, *source));
   }
-  TARN_TRY(const Object object, Assemble(call, Buckets::Assembly::kCompose, sources,
-                                         {call.Argument("bucket"), call.Argument("object")},
-                                         ObjectAt(body, "destination")));
+  // gcloud describes the result with a copy of the first source's resource, checksums and all.
+  JsonObject document = ObjectAt(body, "destination");
+  if (StringAt(document, "crc32c") == catalog::EncodeCrc32c(sources.front().crc32c)) {
+    document.erase("crc32c");
+  }
+  TARN_TRY(const Object object,
+           Assemble(call, Buckets::Assembly::kCompose, sources,
+                    {call.Argument("bucket"), call.Argument("object")}, std::move(document)));
   if (delete_sources) {
     for (const Object& source : sources) TARN_CHECK(DeleteSource(call, source));
   }
