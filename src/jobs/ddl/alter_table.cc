@@ -77,6 +77,8 @@ class Alteration {
       : context_(context), name_(table.name), kind_(table.definition->kind), text_(text) {}
 
   Status Apply(const std::vector<Action>& actions, catalog::TableDraft& draft) const {
+    // Columns are renamed together, so that two can swap names.
+    Renames renames;
     for (const Action& action : actions) {
       const bool describes = action.kind == Kind::kSetOptions ||
                              (action.kind == Kind::kSetColumnOptions && kind_ == TableKind::kView);
@@ -84,7 +86,11 @@ class Alteration {
         return SqlError(action.at, "Only the options of a table of type {} can be altered",
                         KindName(kind_));
       }
-      TARN_CHECK(ApplyOne(action, draft));
+      TARN_CHECK(ApplyOne(action, draft, renames));
+    }
+    for (Field& field : draft.schema) {
+      if (const auto found = renames.find(field.name); found != renames.end())
+        field.name = found->second;
     }
     if (draft.document.contains("tableConstraints") &&
         ObjectAt(draft.document, "tableConstraints").empty()) {
@@ -95,7 +101,9 @@ class Alteration {
   }
 
  private:
-  Status ApplyOne(const Action& action, catalog::TableDraft& draft) const {
+  using Renames = std::map<std::string, std::string>;
+
+  Status ApplyOne(const Action& action, catalog::TableDraft& draft, Renames& renames) const {
     switch (action.kind) {
       case Kind::kSetOptions:
         if (draft.document.contains("timePartitioning")) {  // it would outlive the table's own
@@ -124,7 +132,7 @@ class Alteration {
         }
         return SqlError(action.at, "Table {} has no primary key", name_.ToSql());
       default:
-        return ChangeColumn(action, draft);
+        return ChangeColumn(action, draft, renames);
     }
   }
 
@@ -147,7 +155,7 @@ class Alteration {
     return Ok();
   }
 
-  Status ChangeColumn(const Action& action, catalog::TableDraft& draft) const {
+  Status ChangeColumn(const Action& action, catalog::TableDraft& draft, Renames& renames) const {
     const ast::Identifier& name = action.target.name;
     const std::optional<size_t> index = FindField(draft.schema, name.name);
     if (!index) {
@@ -164,8 +172,8 @@ class Alteration {
         return Ok();
       case Kind::kRenameColumn:
         TARN_CHECK(CheckUnused(draft.document, action, "rename"));
-        field.name = action.new_name.parts[0];
-        return Ok();
+        if (renames.emplace(field.name, action.new_name.parts[0]).second) return Ok();
+        return SqlError(name.at, "Column {} is renamed more than once", name.name);
       case Kind::kSetColumnOptions:
         return ApplyColumnOptions(context_, action.options, field);
       case Kind::kSetColumnType:

@@ -221,15 +221,32 @@ Result<Outcome> Create(Context& context, NewTable& table, const ast::CreateView&
   return outcome;
 }
 
+// The columns that a statement declares, which the job reports even if it is skipped.
+Result<Schema> DeclaredSchema(Context& context, const ast::CreateTable& statement,
+                              std::string_view text) {
+  if (!statement.query || !statement.shape.columns.empty()) {
+    return DefineColumns(context, statement.shape.columns, text);
+  }
+  TARN_TRY(const sql::Query query, sql::AnalyzeQuery(*MakeEnvironment(context), *statement.query));
+  return ResultSchema(query, /*named=*/true);
+}
+
+Result<Schema> DeclaredSchema(Context& /*context*/, const ast::CreateView& /*statement*/,
+                              std::string_view /*text*/) {
+  return Schema();
+}
+
 template <typename Statement>
 Result<Outcome> CreateUnlessExists(Context& context, const Statement& statement,
                                    std::string_view text) {
   TARN_TRY(NewTable table, Prepare(context, statement.head));
-  if (table.operation == Operation::kSkip) return table.Report(table.existing->schema());
-  Result<Outcome> outcome = Create(context, table, statement, text);
-  if (!outcome.Is(Reason::kDuplicate) || !table.head.if_not_exists) return outcome;
-  table.operation = Operation::kSkip;  // another job has just made it
-  return table.Report({});
+  if (table.operation != Operation::kSkip) {
+    Result<Outcome> outcome = Create(context, table, statement, text);
+    if (!outcome.Is(Reason::kDuplicate) || !table.head.if_not_exists) return outcome;
+    table.operation = Operation::kSkip;  // another job has just made it
+  }
+  TARN_TRY(const Schema declared, DeclaredSchema(context, statement, text));
+  return table.Report(declared.empty() && table.existing ? table.existing->schema() : declared);
 }
 
 }  // namespace

@@ -241,6 +241,10 @@ std::string RoutineDdl(const catalog::TableName& name, const Routine& routine,
                   block ? routine.body : Format("BEGIN\n{}\nEND", routine.body));
   }
   const std::string options = DocumentOptions(OptionsOf::kFunction, document);
+  const std::string_view level = StringAt(document, "determinismLevel");
+  if (routine.javascript && level.ends_with("DETERMINISTIC")) {
+    text += level.starts_with("NOT") ? " NOT DETERMINISTIC" : " DETERMINISTIC";
+  }
   return routine.javascript
              ? Format("{} LANGUAGE js{}\nAS {};", text, options, QuoteString(routine.body))
              : Format("{}{}\nAS (\n{}\n);", text, options, routine.body);

@@ -1,0 +1,202 @@
+"""What jobs report of DDL and scripts, and how SQL and REST share one catalogue."""
+
+import pytest
+
+from support.server import ApiError
+
+DEFINITIONS = [
+    """CREATE TABLE d.a (
+         `order` INT64 NOT NULL, name STRING(9) COLLATE 'und:ci' DEFAULT 'n',
+         seen TIMESTAMP OPTIONS (description = 'a "b"'), r ARRAY<STRUCT<x NUMERIC(5, 2) NOT NULL>>,
+         PRIMARY KEY (`order`) NOT ENFORCED)
+       PARTITION BY TIMESTAMP_TRUNC(seen, HOUR) CLUSTER BY `order`
+       OPTIONS (labels = [('k', 'v')], expiration_timestamp = '2099-01-01 00:00:00+00',
+                require_partition_filter = TRUE, partition_expiration_days = 0.5)""",
+    "CREATE TABLE d.a (n INT64) PARTITION BY RANGE_BUCKET(n, GENERATE_ARRAY(-5, 50, 5))",
+    "CREATE TABLE d.a (n INT64) DEFAULT COLLATE 'und:ci' PARTITION BY _PARTITIONDATE",
+    "CREATE VIEW d.a (n OPTIONS (description = 'one')) OPTIONS (friendly_name = 'A') AS SELECT 1",
+]
+VARYING = ("etag", "creationTime", "lastModifiedTime")
+
+
+def resource(project, path):
+    return {key: value for key, value in project.call("GET", path).items() if key not in VARYING}
+
+
+def children(project, answer):
+    listed = project.call("GET", f"jobs?projection=full&parentJobId={job_id(answer)}")
+    return sorted(listed["jobs"], key=lambda job: int(job["id"].rpartition("_")[2]))
+
+
+def job_id(answer):
+    return answer.job["jobReference"]["jobId"]
+
+
+@pytest.mark.parametrize("definition", DEFINITIONS)
+def test_the_ddl_column_makes_the_same_table(project, definition):
+    project.run(definition)
+    before = resource(project, "datasets/d/tables/a")
+    [(ddl,)] = project.rows("SELECT ddl FROM d.INFORMATION_SCHEMA.TABLES")
+    project.call("DELETE", "datasets/d/tables/a")
+    project.run(ddl)
+    assert resource(project, "datasets/d/tables/a") == before
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "CREATE FUNCTION d.f(a ANY TYPE, b ARRAY<DATE>) AS (a) OPTIONS (description = 'x')",
+        "CREATE AGGREGATE FUNCTION d.f(a INT64, b INT64 NOT AGGREGATE) AS (SUM(a) + b)",
+        "CREATE FUNCTION d.f() RETURNS STRING NOT DETERMINISTIC LANGUAGE js AS '''return \"\"'''",
+        "CREATE TABLE FUNCTION d.f(t TABLE<n INT64>) RETURNS TABLE<n INT64> AS SELECT n FROM t",
+        "CREATE PROCEDURE d.f(a INT64, INOUT b INT64) BEGIN SET b = a; END",
+    ],
+)
+def test_the_ddl_column_makes_the_same_routine(project, definition):
+    project.run(definition)
+    before = resource(project, "datasets/d/routines/f")
+    [(ddl,)] = project.rows("SELECT ddl FROM d.INFORMATION_SCHEMA.ROUTINES")
+    project.call("DELETE", "datasets/d/routines/f")
+    project.run(ddl)
+    assert resource(project, "datasets/d/routines/f") == before
+
+
+def test_ddl_reports_its_target_and_what_it_did(project):
+    for sql, kind, operation in [
+        ("CREATE TABLE t AS SELECT 1 AS n", "CREATE_TABLE_AS_SELECT", "CREATE"),
+        ("CREATE TABLE IF NOT EXISTS t (n INT64)", "CREATE_TABLE", "SKIP"),
+        ("CREATE OR REPLACE TABLE t (n INT64)", "CREATE_TABLE", "REPLACE"),
+        ("ALTER TABLE t ADD COLUMN m INT64", "ALTER_TABLE", "ALTER"),
+        ("DROP TABLE t", "DROP_TABLE", "DROP"),
+        ("DROP VIEW IF EXISTS t", "DROP_VIEW", "SKIP"),
+    ]:
+        answer = project.run(sql)
+        assert answer.rows == []
+        assert answer.statistics["statementType"] == kind
+        assert answer.statistics["ddlOperationPerformed"] == operation
+        assert answer.statistics["ddlTargetTable"] == project.table("t")
+        assert answer.job["configuration"]["query"]["destinationTable"] == project.table("t")
+
+
+def test_a_dry_run_changes_nothing(project):
+    project.run("CREATE TABLE t AS SELECT 1 AS n")
+    before = project.call("GET", "datasets/d/tables/t")
+    for sql in [
+        "CREATE SCHEMA other",
+        "CREATE OR REPLACE TABLE t AS SELECT 'x' AS s",
+        "CREATE TABLE u CLONE t",
+        "CREATE FUNCTION d.f() AS (1)",
+        "ALTER TABLE t RENAME TO u",
+        "ALTER TABLE t ADD COLUMN m INT64",
+        "DROP SCHEMA d CASCADE",
+        "DELETE t WHERE TRUE; DROP TABLE t; SELECT never_checked",
+        "LOOP SELECT never_checked; END LOOP",
+    ]:
+        project.run(sql, dry_run=True)
+    assert project.call("GET", "datasets/d/tables/t") == before
+    assert project.rows("SELECT table_name FROM region-us.INFORMATION_SCHEMA.TABLES") == [("t",)]
+    assert project.rows("SELECT schema_name FROM INFORMATION_SCHEMA.SCHEMATA") == [("d",)]
+    assert project.rows("SELECT 1 FROM d.INFORMATION_SCHEMA.ROUTINES") == []
+
+
+def test_statements_and_expressions_that_read_tables_are_child_jobs(project):
+    answer = project.run(
+        "DECLARE n DEFAULT 1;\n"
+        "CREATE TEMP TABLE t AS SELECT n AS m;\n"
+        "SET n = (SELECT MAX(m) + 1 FROM t);\n"
+        "SELECT n"
+    )
+    assert (answer.rows, answer.statistics["statementType"]) == ([(2,)], "SCRIPT")
+    steps = [job["statistics"]["scriptStatistics"] for job in children(project, answer)]
+    assert [(step["evaluationKind"], step["stackFrames"][0]["startLine"]) for step in steps] == [
+        ("STATEMENT", 2),
+        ("EXPRESSION", 3),
+        ("STATEMENT", 4),
+    ]
+
+
+def test_only_a_plain_query_takes_a_destination(project):
+    into = {"destinationTable": project.table("out")}
+    answer = project.run("CREATE TEMP FUNCTION one() AS (1); SELECT one() AS n", **into)
+    assert answer.statistics["statementType"] == "SELECT"
+    assert project.rows("SELECT n FROM out") == [(1,)]
+    for sql in ["SELECT 1; SELECT 2", "CREATE TABLE t (n INT64)"]:
+        with pytest.raises(ApiError, match="destination"):
+            project.run(sql, **into)
+
+
+def test_a_session_keeps_its_state_until_it_is_aborted(project):
+    first = project.run("DECLARE n DEFAULT 4", createSession=True)
+    session = first.job["statistics"]["sessionInfo"]["sessionId"]
+    within = {"connectionProperties": [{"key": "session_id", "value": session}]}
+    project.run("CREATE TEMP FUNCTION twice(x INT64) AS (x * 2)", **within)
+    project.run("CREATE TEMP TABLE t AS SELECT twice(n) AS m", **within)
+    assert project.rows("SELECT m FROM t", **within) == [(8,)]
+    project.run("CALL BQ.ABORT_SESSION()", **within)
+    with pytest.raises(ApiError, match="ession"):
+        project.run("SELECT 1", **within)
+
+
+def test_an_endless_script_times_out_whatever_it_catches(project):
+    sql = "LOOP BEGIN LOOP END LOOP; EXCEPTION WHEN ERROR THEN END; END LOOP"
+    with pytest.raises(ApiError) as failure:
+        project.job({"query": {"query": sql}, "jobTimeoutMs": "100"})
+    assert failure.value.reason == "timeout"
+
+
+def test_files_by_load_data_and_as_an_external_table(project, bucket):
+    bucket.blob("in/year=2031/a.csv").upload_from_string("day;n\n2031-01-02;1\n2031-01-03;2\n")
+    files = (
+        f"format = 'CSV', uris = ['gs://{bucket.name}/in/*'], field_delimiter = ';', "
+        "skip_leading_rows = 1"
+    )
+    project.run(
+        f"LOAD DATA INTO t PARTITION BY day OPTIONS (description = 'x') FROM FILES ({files})"
+    )
+    project.run(f"LOAD DATA INTO t FROM FILES ({files})")
+    table = project.call("GET", "datasets/d/tables/t")
+    assert (table["numRows"], table["description"]) == ("4", "x")
+    assert table["timePartitioning"] == {"field": "day", "type": "DAY"}
+    project.run(f"LOAD DATA OVERWRITE t FROM FILES ({files})")
+    assert project.rows("SELECT SUM(n) FROM t") == [(3,)]
+
+    project.run(
+        "CREATE EXTERNAL TABLE e WITH PARTITION COLUMNS (year INT64) "
+        f"OPTIONS ({files}, hive_partition_uri_prefix = 'gs://{bucket.name}/in')"
+    )
+    [(ddl,)] = project.rows("SELECT ddl FROM d.INFORMATION_SCHEMA.TABLES WHERE table_name = 'e'")
+    project.run(f"DROP EXTERNAL TABLE e; {ddl}")
+    assert project.rows("SELECT year, SUM(n) FROM e GROUP BY year") == [(2031, 3)]
+
+
+def test_a_javascript_function_reads_its_library_from_a_bucket(project, bucket):
+    bucket.blob("lib.js").upload_from_string("function triple(n) { return 3 * n; }")
+    project.run(
+        "CREATE FUNCTION d.f(n FLOAT64) RETURNS FLOAT64 LANGUAGE js "
+        f"OPTIONS (library = 'gs://{bucket.name}/lib.js') AS 'return triple(n)'"
+    )
+    assert project.rows("SELECT d.f(2)") == [(6.0,)]
+
+
+def test_an_incremental_model_as_dbt_writes_it(project):
+    target, staged = (f"`{project.id}`.`d`.`{name}`" for name in ("m", "m__dbt_tmp"))
+    project.run(
+        f"""/* {{"app": "dbt"}} */ create or replace table {target} partition by day
+        OPTIONS(description=\"\"\"\"\"\", require_partition_filter=True)
+        as (select date '2031-01-01' as day, 1 as n union all select '2031-01-02', 2);"""
+    )
+    project.run(
+        f"""declare days array<date>;
+        create or replace table {staged} partition by day
+        OPTIONS(expiration_timestamp=TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 12 hour))
+        as (select date '2031-01-02' as day, 20 as n);
+        set (days) = (select as struct array_agg(distinct date(day) IGNORE NULLS) from {staged});
+        merge into {target} as dest using (select * from {staged}) as source on FALSE
+        when not matched by source and date(dest.day) in unnest(days) then delete
+        when not matched then insert (`day`, `n`) values (`day`, `n`);
+        drop table if exists {staged}"""
+    )
+    assert project.rows("SELECT SUM(n) FROM m WHERE day IS NULL OR day IS NOT NULL") == [(21,)]
+    assert project.rows(f"select table_id, row_count from `{project.id}`.`d`.__TABLES__") == [
+        ("m", 2)
+    ]
