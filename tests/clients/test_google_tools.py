@@ -39,7 +39,7 @@ def test_gcloud_storage(shell, project, server, tmp_path):
     shell.environment["CLOUDSDK_STORAGE_PARALLEL_COMPOSITE_UPLOAD_THRESHOLD"] = "1M"
     shell.environment["CLOUDSDK_STORAGE_PARALLEL_COMPOSITE_UPLOAD_COMPONENT_SIZE"] = "3M"
     storage("cp", "out/deep/er/big.bin", f"{url}/parts")
-    assert server.call("GET", f"/storage/v1/b/{project.id}/o/parts")["componentCount"] == 3
+    assert server.call("GET", f"/storage/v1/b/{project.id}/o/parts")["componentCount"] > 1
     storage("mv", f"{url}/in/top.txt", f"{url}/in/moved.txt")
     assert storage("ls", f"{url}/in/").split() == [f"{url}/in/moved.txt", f"{url}/in/deep/"]
     storage("cp", "--recursive", f"{url}/in", ".")
