@@ -50,7 +50,7 @@ const Expr& Uncoerced(const Expr& expr) {
 
 Status CheckDistinct(const AggregateCall& call, const BuiltinCall& written) {
   const Expr& argument = *call.arguments[0];
-  if (!SupportsGrouping(argument.type)) {
+  if (!SupportsScalarGrouping(argument.type)) {
     return SqlError(written.at,
                     "Aggregate functions with DISTINCT cannot be used with arguments of type {}",
                     argument.type.ToString());
@@ -80,6 +80,12 @@ Result<AggregateCall> ResolveArguments(const Scope& scope, const BuiltinCall& wr
   }
   if (syntax.group_by.empty()) {
     TARN_TRY(call.filter, ResolveCondition(scope, syntax.where));
+  }
+  for (const ast::OrderItem& key : syntax.order_by) {
+    const auto* literal = key.expr->As<ast::Literal>();
+    if (literal == nullptr || literal->kind != ast::Literal::Kind::kInteger) continue;
+    return SqlError(key.expr->at,
+                    "Aggregate functions do not allow ORDER BY by index in arguments");
   }
   TARN_TRY(call.order, ResolveSortKeys(scope, syntax.order_by));
   if (syntax.limit) {
@@ -373,7 +379,7 @@ Result<std::vector<ExprPtr>> ResolvePartitionKeys(const Scope& scope,
   std::vector<ExprPtr> keys;
   for (const ast::ExprPtr& expr : exprs) {
     TARN_TRY(const Operand key, Resolve(scope, *expr));
-    if (!SupportsGrouping(key.type()) || key.type().Contains(kFloat64)) {
+    if (!SupportsScalarGrouping(key.type()) || key.Is(kFloat64)) {
       return SqlError(key.at, "Partitioning by expressions of type {} is not allowed",
                       key.type().ToString());
     }

@@ -1,5 +1,7 @@
 #include "sql/analyzer/analysis.h"
 
+#include <algorithm>
+
 #include "sql/analyzer/build.h"
 
 namespace tarn::sql {
@@ -29,6 +31,15 @@ class HeightGauge {
   bool fits_ = true;
 };
 
+// Adds the fields of `type` to `count`, stopping with false at either limit.
+bool CountFields(const Type& type, int depth, size_t& count) {
+  count += type.fields().size();
+  if (depth > Analysis::kMaxTypeDepth || count > Analysis::kMaxFields) return false;
+  return std::ranges::all_of(type.fields(), [&](const StructField& field) {
+    return CountFields(field.type, depth + 1, count);
+  });
+}
+
 }  // namespace
 
 Analysis::Analysis(Environment& environment) : environment_(environment), zone_(kUtc) {
@@ -50,14 +61,23 @@ RelationPtr Analysis::Select(RelationPtr input, std::span<const ExprPtr> values)
   return Compute(std::move(input), std::move(computed));
 }
 
-Status Analysis::CheckLimits() const {
-  return nesting_ > kMaxNesting || size() > kMaxSize ? TooComplex() : Ok();
+Status Analysis::Weigh(const Expr& value) {
+  constexpr size_t kFieldsPerUnit = 32;
+  size_t fields = 0;
+  if (!CountFields(value.type, 0, fields)) return TooComplex();
+  Grow(fields / kFieldsPerUnit);
+  if (const auto* literal = value.As<Literal>()) Hold(literal->value);
+  return CheckLimits();
 }
 
-Status Analysis::CheckHeight(const RelationPtr& relation, int size_before) const {
-  // No construct makes more than a few levels out of one unit of size.
-  constexpr int kLevelsPerUnit = 2;
-  if ((size() - size_before) * kLevelsPerUnit < kMaxHeight) return Ok();
+Status Analysis::CheckLimits() const {
+  return nesting_ > kMaxNesting || bulk_ + levels_ + next_id_ > kMaxSize ? TooComplex() : Ok();
+}
+
+Status Analysis::CheckHeight(const RelationPtr& relation, int levels_before) const {
+  // One Level adds only a few to the tree's height, so small queries need no measuring.
+  constexpr int kHeightPerLevel = 4;
+  if ((levels_ - levels_before) * kHeightPerLevel < kMaxHeight) return Ok();
   return HeightGauge().Fits(relation) ? Ok() : TooComplex();
 }
 

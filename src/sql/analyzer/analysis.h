@@ -14,16 +14,18 @@ namespace tarn::sql {
 class Analysis {
  public:
   // These hold after views and functions are expanded.
-  static constexpr int kMaxNesting = 1200;    // expressions and queries inside one another
-  static constexpr int kMaxHeight = 4000;     // levels of the typed tree
-  static constexpr int kMaxSize = 2'000'000;  // expressions and columns
+  static constexpr int kMaxNesting = 1200;        // expressions and queries inside one another
+  static constexpr int kMaxHeight = 4000;         // levels of the typed tree
+  static constexpr int64_t kMaxSize = 2'000'000;  // expressions, columns and KiB of constants
+  static constexpr size_t kMaxFields = 10'000;    // of a SELECT list, or of a type at all depths
+  static constexpr int kMaxTypeDepth = 100;
 
   // One level of nesting, for as long as it lives.
   class Level {
    public:
     explicit Level(Analysis& analysis) : analysis_(analysis) {
       ++analysis_.nesting_;
-      ++analysis_.size_;
+      ++analysis_.levels_;
     }
     Level(const Level&) = delete;
     Level& operator=(const Level&) = delete;
@@ -47,11 +49,17 @@ class Analysis {
   // `input` with a new column for each of `values`, and no others.
   RelationPtr Select(RelationPtr input, std::span<const ExprPtr> values);
 
-  int size() const { return size_ + next_id_; }
+  // How many Levels there have been.
+  int levels() const { return levels_; }
+  // Counts work that is neither a Level nor a new column towards the statement's size.
+  void Grow(size_t units) { bulk_ += static_cast<int64_t>(units); }
+  void Hold(const Value& constant) { Grow(constant.column().MemoryBytes() / 1024); }
+  // Counts `value`'s type and constant, and fails if the type is too deep or too wide.
+  Status Weigh(const Expr& value);
   // Fails if the statement has become too deep or too large.
   Status CheckLimits() const;
-  // Fails if `relation`, all made since size() was `size_before`, is too tall to recurse over.
-  Status CheckHeight(const RelationPtr& relation, int size_before) const;
+  // Fails if `relation`, all made since levels() was `levels_before`, is too tall to recurse over.
+  Status CheckHeight(const RelationPtr& relation, int levels_before) const;
 
   bool deterministic() const { return deterministic_; }
   void NoteNondeterminism() { deterministic_ = false; }
@@ -64,7 +72,8 @@ class Analysis {
   std::string zone_;
   int next_id_ = 0;
   int nesting_ = 0;
-  int size_ = 0;
+  int levels_ = 0;
+  int64_t bulk_ = 0;
   bool deterministic_ = true;
   std::vector<int> cte_references_;
 };

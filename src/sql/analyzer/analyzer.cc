@@ -40,7 +40,7 @@ Result<Query> AnalyzeQuery(Environment& environment, const ast::Query& query,
                            const Schema* columns) {
   Analysis analysis(environment);
   const Source source{analysis, environment};
-  const Scope scope{source};
+  const Scope scope{.source = source, .root = Scope::Root::kTopLevel};
   TARN_TRY(Output output, ResolveQuery(scope, query));
   output = Flatten(analysis, std::move(output));
   if (output.names.empty()) return SqlError(query.at, "The query's result has no columns");
@@ -58,7 +58,8 @@ Result<Query> AnalyzeQuery(Environment& environment, std::string_view sql, const
 Result<Mutation> AnalyzeDml(Environment& environment, const ast::Dml& statement) {
   Analysis analysis(environment);
   const Source source{analysis, environment};
-  TARN_TRY(Mutation mutation, ResolveDml({source}, statement));
+  TARN_TRY(Mutation mutation,
+           ResolveDml({.source = source, .root = Scope::Root::kTopLevel}, statement));
   TARN_CHECK(analysis.CheckHeight(mutation.rows, 0));
   return mutation;
 }

@@ -284,7 +284,11 @@ bool SupportsGrouping(const Type& type) {
   return !type.Contains(kJson) && !type.Contains(kGeography);
 }
 
-bool SupportsOrdering(const Type& type) { return SupportsEquality(type) && !type.Is(kStruct); }
+bool SupportsScalarGrouping(const Type& type) {
+  return SupportsEquality(type) && !type.Is(kStruct);
+}
+
+bool SupportsOrdering(const Type& type) { return SupportsScalarGrouping(type); }
 
 std::string DescribeTypes(std::span<const Operand> operands) {
   std::vector<std::string> names;

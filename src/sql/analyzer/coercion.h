@@ -48,7 +48,10 @@ Type MergeCollation(const Type& type, const Type& other);
 Type WithoutCollation(const Type& type);
 
 bool SupportsEquality(const Type& type);
+// For GROUP BY and SELECT DISTINCT.
 bool SupportsGrouping(const Type& type);
+// For PARTITION BY and an aggregate's DISTINCT, which take no ARRAY or STRUCT.
+bool SupportsScalarGrouping(const Type& type);
 bool SupportsOrdering(const Type& type);
 
 // The operands' types as an error lists them: "INT64, NULL, STRING".

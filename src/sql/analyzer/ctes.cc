@@ -11,14 +11,26 @@
 namespace tarn::sql {
 namespace {
 
-bool HasSuffix(const ast::Query& query) {
-  return !query.order_by.empty() || query.limit.count || !query.pipes.empty();
+// True if the query is only its body.
+bool IsBare(const ast::Query& query) {
+  return query.with.ctes.empty() && query.order_by.empty() && !query.limit.count &&
+         query.pipes.empty();
 }
 
 const ast::Query& WithoutParentheses(const ast::Query& query) {
   const auto* inner = std::get_if<ast::QueryPtr>(&query.body);
-  const bool bare = inner != nullptr && query.with.ctes.empty() && !HasSuffix(query);
-  return bare ? WithoutParentheses(**inner) : query;
+  return inner != nullptr && IsBare(query) ? WithoutParentheses(**inner) : query;
+}
+
+Status CheckPlace(const ast::With& with, const Scope& scope) {
+  const SourceLocation at = with.ctes[0].name.at;
+  if (with.recursive && scope.root != Scope::Root::kTopLevel) {
+    return SqlError(at, "WITH RECURSIVE is only allowed at the top level of a query");
+  }
+  const Scope* outermost = &scope;
+  while (outermost->outer != nullptr) outermost = outermost->outer;
+  if (outermost->root != Scope::Root::kRecursiveEntry) return Ok();
+  return SqlError(at, "WITH is not allowed inside WITH RECURSIVE");
 }
 
 bool Reads(const RelationPtr& relation, int id) {
@@ -36,11 +48,9 @@ std::string_view Obstacle(const Relation& relation, const RelationPtr& child) {
   if (relation.As<Window>() != nullptr) return "with an analytic function";
   if (relation.As<Sort>() != nullptr) return "with ORDER BY";
   if (relation.As<Limit>() != nullptr) return "with LIMIT";
-  if (const auto* operation = relation.As<SetOperation>(); operation && operation->distinct) {
-    return "as an operand of a DISTINCT set operation";
-  }
+  if (relation.As<SetOperation>() != nullptr) return "as an operand of a set operation";
   if (const auto* with = relation.As<With>(); with != nullptr && child != with->body) {
-    return "inside an inner WITH clause";
+    return "as an argument of a table function";
   }
   const auto* join = relation.As<Join>();
   if (join == nullptr || join->kind == Join::Kind::kInner) return "";
@@ -106,7 +116,10 @@ Result<std::optional<Output>> ReferToCte(const Scope& scope, std::string_view na
 WithClause::WithClause(const Source& source)
     : source_(source), first_reference_(source.analysis.cte_references().size()) {}
 
-Result<CteBinding*> WithClause::Define(const ast::With& with, CteBinding* visible) {
+Result<CteBinding*> WithClause::Define(const ast::With& with, const Scope& scope) {
+  CteBinding* visible = scope.ctes;
+  if (with.ctes.empty()) return visible;
+  TARN_CHECK(CheckPlace(with, scope));
   std::vector<Entry*> added;
   std::set<std::string> names;
   for (const ast::Cte& cte : with.ctes) {
@@ -150,11 +163,14 @@ Status WithClause::Resolve(Entry& entry, bool recursive) {
   entry.state = Entry::State::kBase;
   const ast::Query& query = WithoutParentheses(*entry.syntax.query);
   const auto* operation = std::get_if<ast::SetOperation>(&query.body);
+  const Scope scope{.source = source_,
+                    .ctes = entry.visible,
+                    .root = recursive ? Scope::Root::kRecursiveEntry : Scope::Root::kNo};
   if (recursive && operation != nullptr && operation->op == ast::SetOperation::Op::kUnion &&
-      !operation->distinct && !HasSuffix(query)) {
-    TARN_CHECK(ResolveUnion(entry, query, *operation));
+      !operation->distinct && IsBare(query)) {
+    TARN_CHECK(ResolveUnion(entry, scope, *operation));
   } else {
-    TARN_TRY(entry.binding.shape, ResolveQuery({.source = source_, .ctes = entry.visible}, query));
+    TARN_TRY(entry.binding.shape, ResolveQuery(scope, query));
   }
   entry.cte.id = entry.binding.id;
   entry.cte.query = entry.binding.shape.relation;
@@ -167,10 +183,8 @@ Status WithClause::Resolve(Entry& entry, bool recursive) {
 }
 
 // A UNION ALL whose last input may refer to the CTE itself.
-Status WithClause::ResolveUnion(Entry& entry, const ast::Query& query,
+Status WithClause::ResolveUnion(Entry& entry, const Scope& scope,
                                 const ast::SetOperation& operation) {
-  Scope scope{.source = source_};
-  TARN_TRY(scope.ctes, Define(query.with, entry.visible));
   const std::span terms(operation.inputs);
   TARN_TRY(std::vector<Output> inputs, ResolveInputs(scope, terms.first(terms.size() - 1)));
   Output& shape = entry.binding.shape;

@@ -31,9 +31,9 @@ class WithClause {
  public:
   explicit WithClause(const Source& source);
 
-  // Resolves the CTEs of `with`, which see `visible` and no enclosing query's columns. Gives the
+  // Resolves the CTEs of `with`, which see those of `scope` but none of its columns. Gives the
   // chain with them added, which is valid while this lives.
-  Result<CteBinding*> Define(const ast::With& with, CteBinding* visible);
+  Result<CteBinding*> Define(const ast::With& with, const Scope& scope);
   // `body` under the CTEs that it uses, directly or through others.
   RelationPtr Around(RelationPtr body);
 
@@ -51,7 +51,7 @@ class WithClause {
 
   Status Prepare(Entry& entry, SourceLocation at);
   Status Resolve(Entry& entry, bool recursive);
-  Status ResolveUnion(Entry& entry, const ast::Query& query, const ast::SetOperation& operation);
+  Status ResolveUnion(Entry& entry, const Scope& scope, const ast::SetOperation& operation);
 
   const Source& source_;
   size_t first_reference_;

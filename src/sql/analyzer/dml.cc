@@ -76,7 +76,7 @@ Result<Mutation> ResolveUpdate(const Scope& scope, const ast::Update& update, So
   TARN_TRY(const Target target, Target::Find(scope, update.table, update.alias));
   Rows rows = target.rows();
   if (update.from) {
-    TARN_TRY(rows, ResolveJoin(scope, std::move(rows),
+    TARN_TRY(rows, ResolveJoin({scope.source}, std::move(rows),
                                {.at = at, .kind = ast::Join::Kind::kComma, .right = update.from}));
   }
   TARN_TRY(ExprPtr where, ResolveWhere(scope, rows.names, update.where, "UPDATE", at));
@@ -296,7 +296,7 @@ class Merger {
 
 Result<Mutation> ResolveMerge(const Scope& scope, const ast::Merge& merge) {
   TARN_TRY(const Target target, Target::Find(scope, merge.table, merge.alias));
-  TARN_TRY(Rows source, ResolveFrom(scope, *merge.source));
+  TARN_TRY(Rows source, ResolveFrom({scope.source}, *merge.source));
   return Merger(scope, target, std::move(source)).Resolve(merge);
 }
 

@@ -285,7 +285,9 @@ class NodeResolver {
 Result<Operand> Resolve(const Scope& scope, const ast::Expr& expr) {
   const Analysis::Level level(scope.analysis());
   TARN_CHECK(scope.analysis().CheckLimits());
-  return std::visit(NodeResolver(scope, expr), expr.node);
+  Result<Operand> operand = std::visit(NodeResolver(scope, expr), expr.node);
+  if (operand.ok()) TARN_CHECK(scope.analysis().Weigh(*operand->expr));
+  return operand;
 }
 
 Result<std::vector<Operand>> ResolveAll(const Scope& scope, std::span<const ast::ExprPtr> exprs) {

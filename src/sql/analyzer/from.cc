@@ -227,6 +227,7 @@ Result<Rows> ResolveFrom(const Scope& scope, const ast::FromItem& item) {
 }
 
 Result<Rows> ResolveJoin(const Scope& scope, Rows left, const ast::Join& join) {
+  scope.analysis().Grow(left.relation->columns.size());
   if (join.kind <= JoinKind::kCross && HasCondition(join)) {
     return SqlError(join.at, "{} cannot have an ON or USING clause", NameOf(join.kind));
   }

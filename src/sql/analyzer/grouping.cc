@@ -40,6 +40,22 @@ Result<KeySet> ResolveSet(const ast::GroupItem& item, const Grouping::KeyResolve
   return Merged(std::move(set), {});
 }
 
+// If `value` is the expansion of a call, the expansions of the same call elsewhere in the block.
+// SameExpr cannot tell that they are the same once they hold subqueries.
+std::vector<ExprPtr> SameCalls(std::span<const Calls::Expansion> expansions, const ExprPtr& value) {
+  const auto call = std::ranges::find(expansions, value, &Calls::Expansion::value);
+  if (call == expansions.end()) return {};
+  std::vector<ExprPtr> twins;
+  for (const Calls::Expansion& other : expansions) {
+    const auto same = [](const ExprPtr& a, const ExprPtr& b) { return SameExpr(*a, *b); };
+    if (other.routine == call->routine &&
+        std::ranges::equal(other.arguments, call->arguments, same)) {
+      twins.push_back(other.value);
+    }
+  }
+  return twins;
+}
+
 Error TooManySets(SourceLocation at) {
   return SqlError(at, "At most {} grouping sets are allowed", kMaxGroupingSets);
 }
@@ -73,12 +89,18 @@ Result<KeySets> Expand(const ast::GroupItem& item, const Grouping::KeyResolver& 
 // One walk over an expression.
 class Regrouper::Pass {
  public:
-  explicit Pass(const Regrouper& owner) : owner_(owner) {}
+  explicit Pass(const Regrouper& owner, bool paths_only = false)
+      : owner_(owner), paths_only_(paths_only) {}
 
   ExprPtr Rewrite(const ExprPtr& expr) {
     if (expr->As<Literal>() != nullptr) return expr;
+    const bool path = IsSimple(*expr);
     for (const Computed& key : owner_.keys_) {
-      if (SameExpr(*key.value, *expr)) return MakeRef(key.column);
+      if ((paths_only_ && !path) || !SameExpr(*key.value, *expr)) continue;
+      if (path || !owner_.prefers_paths_) return MakeRef(key.column);
+      Pass from_paths(owner_, true);
+      ExprPtr rebuilt = from_paths.Rewrite(expr);
+      return from_paths.ungrouped_ ? MakeRef(key.column) : rebuilt;
     }
     const auto* ref = expr->As<ColumnRef>();
     if (ref == nullptr) return MapChildren(expr, rewriter_);
@@ -91,6 +113,7 @@ class Regrouper::Pass {
 
  private:
   const Regrouper& owner_;
+  bool paths_only_;
   std::optional<int> ungrouped_;
   Rewriter rewriter_{[this](const ExprPtr& expr) { return Rewrite(expr); },
                      [this](const RelationPtr& input) { return MapChildren(input, rewriter_); }};
@@ -190,7 +213,13 @@ Result<Grouping::Grouped> Grouping::Apply(RelationPtr input, const Calls& calls)
     aggregate.groupings.emplace_back(grouping.column, key - keys_.begin());
   }
   Regrouper regrouper(aggregate.input->columns, calls.uses);
-  for (const Computed& key : keys_) regrouper.Add(key);
+  if (has_sets()) regrouper.PreferPaths();
+  for (const Computed& key : keys_) {
+    regrouper.Add(key);
+    for (ExprPtr& twin : SameCalls(calls.expansions, key.value)) {
+      regrouper.Add({key.column, std::move(twin)});
+    }
+  }
   return Grouped{Relate(std::move(aggregate)), std::move(regrouper)};
 }
 

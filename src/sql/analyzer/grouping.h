@@ -21,6 +21,9 @@ class Regrouper {
 
   // `key.value` is to become `key.column`.
   void Add(const Computed& key);
+  // An expression that is a key is to be computed from grouped columns all the same, where it can
+  // be. That shows only with grouping sets: under ROLLUP(a, a + 1), `a + 1` is NULL where `a` is.
+  void PreferPaths() { prefers_paths_ = true; }
   // `expr`, which starts at `at` in `clause`, over the keys. It passes a null pointer through.
   Result<ExprPtr> Apply(const ExprPtr& expr, std::string_view clause, SourceLocation at) const;
   Status Apply(WindowCall& window) const;
@@ -31,6 +34,7 @@ class Regrouper {
   std::vector<int> hidden_;  // sorted
   const std::vector<Calls::Use>& uses_;
   std::string_view fault_;
+  bool prefers_paths_ = false;
   std::vector<Computed> keys_;
 };
 

@@ -106,6 +106,9 @@ class Pipeline {
       : scope_(scope), rows_(std::move(rows)), with_(with) {}
 
   Status Apply(const ast::PipeOperator& pipe) {
+    const Analysis::Level level(analysis());
+    analysis().Grow(rows_.relation->columns.size());
+    TARN_CHECK(analysis().CheckLimits());
     at_ = pipe.at;
     written_.clear();
     return std::visit(*this, pipe.node);
@@ -246,7 +249,7 @@ class Pipeline {
   }
 
   Status operator()(const ast::With& with) {
-    TARN_TRY(scope_.ctes, with_.Define(with, scope_.ctes));
+    TARN_TRY(scope_.ctes, with_.Define(with, scope_));
     return Ok();
   }
 
@@ -336,10 +339,7 @@ Result<Output> ResolvePipes(const Scope& scope, Rows input,
                             std::span<const ast::PipeOperator> pipes, WithClause& with) {
   if (pipes.size() > Analysis::kMaxNesting) return TooComplex();
   Pipeline pipeline(scope, std::move(input), with);
-  for (const ast::PipeOperator& pipe : pipes) {
-    TARN_CHECK(pipeline.Apply(pipe));
-    TARN_CHECK(scope.analysis().CheckLimits());
-  }
+  for (const ast::PipeOperator& pipe : pipes) TARN_CHECK(pipeline.Apply(pipe));
   return pipeline.Finish();
 }
 

@@ -64,10 +64,13 @@ Result<Output> ResolveQuery(const Scope& scope, const ast::Query& query) {
   Analysis& analysis = scope.analysis();
   const Analysis::Level level(analysis);
   TARN_CHECK(analysis.CheckLimits());
-  const int size_before = analysis.size();
+  const int levels_before = analysis.levels();
   WithClause with(scope.source);
   Scope inner{.source = scope.source, .outer = &scope};
-  TARN_TRY(inner.ctes, with.Define(query.with, scope.ctes));
+  TARN_TRY(inner.ctes, with.Define(query.with, scope));
+  const bool parentheses =
+      query.with.ctes.empty() && std::holds_alternative<ast::QueryPtr>(query.body);
+  if (parentheses) inner.root = scope.root;
   Output output;
   if (query.pipes.empty()) {
     TARN_TRY(output, ResolveBody(inner, query));
@@ -76,7 +79,7 @@ Result<Output> ResolveQuery(const Scope& scope, const ast::Query& query) {
     TARN_TRY(output, ResolvePipes(inner, std::move(input), query.pipes, with));
   }
   output.relation = with.Around(output.relation);
-  TARN_CHECK(analysis.CheckHeight(output.relation, size_before));
+  TARN_CHECK(analysis.CheckHeight(output.relation, levels_before));
   return output;
 }
 

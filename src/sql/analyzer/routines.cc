@@ -266,11 +266,13 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
   if (aggregate) TARN_CHECK(CheckAggregateAllowed(scope, routine.name, at));
   TARN_TRY(Source source, BodySource(scope.source, routine, at));
   Bindings bindings(scope.analysis());
+  Calls::Expansion expansion{routine.name};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& parameter = routine.parameters[i];
     const auto resolve = aggregate ? ResolveAggregatedArgument : ResolveArgument;
     TARN_TRY(ExprPtr value, resolve(scope, routine, parameter, *arguments[i]));
-    source.arguments.columns.push_back({parameter.name, bindings.Bind(std::move(value))});
+    source.arguments.columns.push_back({parameter.name, bindings.Bind(value)});
+    expansion.arguments.push_back(std::move(value));
   }
   if (aggregate) ++scope.calls->aggregates_seen;
   const Result<ExprPtr> body = ResolveBody({.source = source,
@@ -279,7 +281,9 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
                                             .allows_aggregates = aggregate},
                                            routine);
   if (!body.ok()) return InvalidFunction(scope, routine, body.error(), at);
-  return bindings.Around(*body);
+  expansion.value = bindings.Around(*body);
+  if (scope.calls != nullptr) scope.calls->expansions.push_back(expansion);
+  return expansion.value;
 }
 
 Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,

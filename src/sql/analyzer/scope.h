@@ -90,6 +90,13 @@ struct Calls {
     SourceLocation at;
   };
 
+  // A call of a SQL function, and what it became.
+  struct Expansion {
+    std::string routine;
+    std::vector<ExprPtr> arguments;
+    ExprPtr value;
+  };
+
   std::span<const ast::NamedWindow> named_windows;
   // Sees each call first, where a clause has functions of its own. It gives nullptr to pass.
   std::function<Result<ExprPtr>(const Scope&, const ast::Call&, SourceLocation)> intercept;
@@ -99,6 +106,7 @@ struct Calls {
   std::vector<Grouping> groupings;
   std::vector<WindowCall> windows;
   std::vector<Use> uses;
+  std::vector<Expansion> expansions;
   // The calls seen, counting those that turned out to repeat an earlier one.
   int aggregates_seen = 0;
   int windows_seen = 0;
@@ -130,6 +138,9 @@ struct Scope {
   const Names* names = nullptr;
   const AliasLookup* aliases = nullptr;  // these hide `names`
   CteBinding* ctes = nullptr;            // the innermost
+
+  // Around the query of a statement or a view, or of an entry of WITH RECURSIVE.
+  enum class Root : uint8_t { kNo, kTopLevel, kRecursiveEntry } root = Root::kNo;
 
   std::string_view clause;  // for errors: "WHERE clause"
   Calls* calls = nullptr;

@@ -126,7 +126,7 @@ class Block {
       TARN_TRY(Item* const item, list_.Find(name->name, expr.at));
       if (item != nullptr) return KeyOf(*item, expr.at);
     }
-    TARN_TRY(const Operand value, sql::Resolve(Plain("GROUP BY"), expr));
+    TARN_TRY(const Operand value, sql::Resolve(Gathering("GROUP BY", false, false), expr));
     return grouping_.AddKey(value);
   }
 

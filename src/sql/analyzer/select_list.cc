@@ -53,6 +53,10 @@ Status SelectList::Add(const Scope& scope, std::span<const ast::SelectItem> item
     } else {
       TARN_TRY(items_.emplace_back(), Resolve(scope, *item.expr, AliasOf({item.expr, item.alias})));
     }
+    if (items_.size() > Analysis::kMaxFields) {
+      return SqlError(item.at, "Too many columns in a SELECT list; the limit is {}",
+                      Analysis::kMaxFields);
+    }
   }
   return Ok();
 }
@@ -124,7 +128,7 @@ Status SelectList::AddStar(const Scope& scope, const ast::SelectItem& star) {
     TARN_TRY(item, Resolve(scope, *expr, name.name));
   }
   std::ranges::move(items, std::back_inserter(items_));
-  return scope.analysis().CheckLimits();
+  return Ok();
 }
 
 Result<Item*> SelectList::Find(std::string_view name, SourceLocation at) {

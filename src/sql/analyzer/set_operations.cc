@@ -137,7 +137,7 @@ Result<std::vector<Type>> CommonTypes(const ast::SetOperation& operation, const 
       return SqlError(operation.at, "Column {} in {} has incompatible types: {}", types.size() + 1,
                       NameOf(operation), DescribeTypes(column));
     }
-    if (operation.distinct && !SupportsGrouping(*type)) {
+    if (operation.distinct && !SupportsEquality(*type)) {
       return SqlError(operation.at, "Column {} in {} has a type that cannot be compared: {}",
                       types.size() + 1, NameOf(operation), type->ToString());
     }
@@ -226,7 +226,10 @@ void UnionBuilder::AddRow(std::span<const ExprPtr> values) {
     if (!constant.ok() || !*constant) return AddRelation(analysis_.Select(OneRow(), values));
     constants.push_back(**constant);
   }
-  for (size_t i = 0; i < run_.size(); ++i) run_[i].AppendCell(constants[i].cell());
+  for (size_t i = 0; i < run_.size(); ++i) {
+    analysis_.Hold(constants[i]);
+    run_[i].AppendCell(constants[i].cell());
+  }
   ++run_rows_;
 }
 

@@ -23,7 +23,7 @@ Result<Output> ExpandView(const Source& user, const TableBinding& view) {
       .view_depth = user.view_depth + 1,
       .routine_depth = user.routine_depth};
   TARN_TRY(const ast::QueryPtr query, ParseQuery(view.view_query));
-  TARN_TRY(Output output, ResolveQuery({.source = source}, *query));
+  TARN_TRY(Output output, ResolveQuery({.source = source, .root = Scope::Root::kTopLevel}, *query));
   output = Flatten(user.analysis, std::move(output));
   output.value_table = false;
   if (view.view_columns.empty()) return output;

@@ -125,7 +125,7 @@ Result<Type> ResolveType(const ast::Type& type, std::string_view place) {
 
 Result<Type> CollatedType(std::string_view name, SourceLocation at) {
   if (name == "und:ci") return Type::CollatedString();
-  if (name.empty() || name == "binary") return Type(kString);
+  if (name.empty()) return Type(kString);
   return SqlError(at, "Collation '{}' is invalid; use 'und:ci', or '' for none", name);
 }
 
