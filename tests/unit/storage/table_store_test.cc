@@ -108,6 +108,17 @@ TEST_F(StoreTest, RowsAreSplitByPartitionAndSortedWithin) {
   EXPECT_EQ(store_->SegmentFiles().size(), 1U);
 }
 
+TEST_F(StoreTest, BlocksOfAClusteredSegmentHaveTheirOwnBounds) {
+  Ids ids;
+  for (int64_t id = 0; id < 4096; ++id) ids.insert(id);
+  const Layout layout = IdLayout();
+  const SegmentPtr segment = Stored(layout, IdRows(ids, false))->segments.at(0).segment;
+  ASSERT_EQ(segment->blocks(), 4U);
+  EXPECT_EQ(segment->BlockStatistics(layout.schema[0], 1)->min.integer(), 1024);
+  EXPECT_EQ(segment->BlockStatistics(layout.schema[0], 1)->max.integer(), 2047);
+  EXPECT_FALSE(segment->BlockStatistics(layout.schema[1], 1));
+}
+
 TEST_F(StoreTest, AWriteLargerThanMemoryIsCutIntoSegments) {
   Restart(4 << 20);
   const Schema schema = SchemaOf({kInt64});
