@@ -133,10 +133,30 @@ std::string LayoutText(const catalog::TableDefinition& table) {
   return clustering.empty() ? text : Format("{}\nCLUSTER BY {}", text, NameList(clustering));
 }
 
-std::string ExternalText(const JsonObject& source) {
-  const std::string_view connection = StringAt(source, "connectionId");
-  return Format("{}{}",
-                source.contains("hivePartitioningOptions") ? "\nWITH PARTITION COLUMNS" : "",
+// DDL lists custom hive keys as columns, where the document has them in its prefix:
+// "gs://b/t/{day:DATE}". They are taken out of `table`.
+std::string TakeHiveColumns(catalog::TableDefinition& table) {
+  JsonObject& source = MutableObject(table.document, "externalDataConfiguration");
+  if (!source.contains("hivePartitioningOptions")) return "";
+  JsonObject& hive = MutableObject(source, "hivePartitioningOptions");
+  const std::string prefix(StringAt(hive, "sourceUriPrefix"));
+  const size_t keys = prefix.find("/{");
+  if (keys == std::string::npos) return "\nWITH PARTITION COLUMNS";
+  hive["sourceUriPrefix"] = prefix.substr(0, keys);
+  std::vector<std::string> columns;
+  std::erase_if(table.layout.schema, [&](const Field& field) {
+    if (prefix.find(Format("/{{{}:", field.name)) == std::string::npos) return false;
+    columns.push_back(ColumnText(field, /*full=*/false));
+    return true;
+  });
+  return Format("\nWITH PARTITION COLUMNS ({})", Join(columns, ", "));
+}
+
+std::string ExternalText(catalog::TableDefinition& table) {
+  const std::string hive = TakeHiveColumns(table);
+  const std::string_view connection =
+      StringAt(ObjectAt(table.document, "externalDataConfiguration"), "connectionId");
+  return Format("{}{}{}", ElementsText(table), hive,
                 connection.empty() ? "" : "\nWITH CONNECTION " + QuoteName(connection));
 }
 
@@ -149,8 +169,9 @@ std::string ViewColumnsText(const catalog::TableDefinition& view) {
   return Format("\n(\n  {}\n)", Join(columns, ",\n  "));
 }
 
-// What comes between a table's name and its options.
-std::string ClausesText(const catalog::TableDefinition& table) {
+// What comes between a table's name and its options. It leaves `table` as the options should see
+// it.
+std::string ClausesText(catalog::TableDefinition& table) {
   const JsonObject& document = table.document;
   switch (table.kind) {
     case TableKind::kView:
@@ -158,7 +179,7 @@ std::string ClausesText(const catalog::TableDefinition& table) {
     case TableKind::kMaterializedView:
       return LayoutText(table);
     case TableKind::kExternal:
-      return ElementsText(table) + ExternalText(ObjectAt(document, "externalDataConfiguration"));
+      return ExternalText(table);
     case TableKind::kSnapshot: {
       const JsonObject& origin = ObjectAt(document, "snapshotDefinition");
       return Format("\nCLONE {}\nFOR SYSTEM_TIME AS OF TIMESTAMP \"{}\"",
@@ -198,12 +219,12 @@ std::string SchemaDdl(const catalog::DatasetName& name, const JsonObject& docume
 }
 
 std::string TableDdl(const catalog::Table& table) {
-  const catalog::TableDefinition& definition = *table.definition;
+  catalog::TableDefinition definition = *table.definition;
+  const std::string clauses = ClausesText(definition);
   const ast::Object object = ObjectOf(definition.kind);
   const std::string_view query = definition.query();
   return Format("CREATE {} {}{}{}{}{};", ast::ObjectName(object), QuoteName(table.name.ToSql()),
-                ClausesText(definition),
-                DocumentOptions(OptionsOfTable(object), definition.document),
+                clauses, DocumentOptions(OptionsOfTable(object), definition.document),
                 query.empty() ? "" : "\nAS ", query);
 }
 

@@ -26,7 +26,8 @@ struct Pivot {
 struct Unpivot {
   struct Group {
     std::vector<Identifier> columns;
-    ExprPtr label;  // a string or integer literal
+    ExprPtr label;                   // a string or integer literal
+    std::vector<Identifier> tables;  // one for each column: the `t` of `t.c`, or empty
   };
 
   bool include_nulls = false;

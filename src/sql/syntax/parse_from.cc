@@ -33,7 +33,14 @@ std::vector<ast::Identifier> ParseColumnOrColumns(Cursor& in) {
 }
 
 ast::Unpivot::Group ParseUnpivotGroup(Cursor& in) {
-  ast::Unpivot::Group group{.columns = ParseColumnOrColumns(in)};
+  ast::Unpivot::Group group;
+  const bool several = in.Accept("(");
+  do {
+    group.tables.push_back(in.At(".", 1) ? ParseIdentifier(in) : ast::Identifier());
+    if (!group.tables.back().empty()) in.Take();
+    group.columns.push_back(ParseIdentifier(in));
+  } while (several && in.Accept(","));
+  if (several) in.Expect(")");
   const bool as = in.Accept("AS");
   if (in.At(Token::Kind::kString) || in.At(Token::Kind::kInteger)) {
     group.label = ParsePostfixExpr(in);
