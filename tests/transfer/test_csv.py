@@ -152,7 +152,7 @@ def test_a_cut_gzip_file_is_refused(load):
             2,
         ),
         ("a|1|0.5\n", {}, "string_field_0:STRING,int64_field_1:INTEGER,double_field_2:FLOAT", 1),
-        ("lake\tland\nAil\tNO\n", {}, "string_field_0:STRING,string_field_1:STRING", 2),
+        ("lake\tland\nAil\tEire\n", {}, "string_field_0:STRING,string_field_1:STRING", 2),
         (
             "lake,land\nAil,Eire\n",
             {"skipLeadingRows": 1},

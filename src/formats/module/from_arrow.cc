@@ -208,6 +208,13 @@ Result<Column> ConvertIntervals(const arrow::Array& array) {
   });
 }
 
+// Arrow's full check, but for decimals, of which BigQuery writes more digits than it declares.
+Status ValidateLeaves(const std::shared_ptr<arrow::ArrayData>& data) {
+  for (const auto& child : data->child_data) TARN_CHECK(ValidateLeaves(child));
+  if (!data->child_data.empty() || arrow::is_decimal(data->type->id())) return Ok();
+  return Unwrap(arrow::MakeArray(data)->ValidateFull());
+}
+
 // Turns arrays into columns of a type that has the same parts in the same order.
 class Importer {
  public:
@@ -343,6 +350,8 @@ class Importer {
     const int64_t first = column.size == 0 ? 0 : list.value_offset(0);
     int64_t end = first;
     for (int64_t row = 0; row < list.length(); ++row) {
+      if (list.value_offset(row) != end || list.value_length(row) < 0)
+        return Invalid("The offsets of a list are out of order");
       held->entries.emplace_back(list.value_offset(row) - first, list.value_length(row));
       end = list.value_offset(row) + list.value_length(row);
     }
@@ -369,9 +378,8 @@ Result<Field> FromArrowField(const arrow::Field& field, const SchemaOptions& opt
 
 Result<DecodedColumn> FromArrow(const ArrayPtr& array) {
   TARN_TRY(const Field field, FromArrowField({"", array->type()}, SchemaOptions::Exact()));
-  // Arrow takes a decimal with more digits than its precision for invalid; BigQuery writes them.
-  const bool big = array->type_id() == Id::DECIMAL256;
-  TARN_CHECK(Unwrap(big ? array->Validate() : array->ValidateFull()));
+  TARN_CHECK(Unwrap(array->Validate()));
+  TARN_CHECK(ValidateLeaves(array->data()));
   return Importer(false).Decode(array, field.type);
 }
 

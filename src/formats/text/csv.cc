@@ -170,7 +170,7 @@ class ChunkParser {
 
 struct CsvFormat final : RecordFormat {
   CsvFormat(const CsvLayout& found, const SourceOptions& given, const Schema& wanted)
-      : layout(found), options(given), schema(wanted) {}
+      : RecordFormat(given, wanted), layout(found) {}
 
   size_t WholeRecords(std::string_view text) const override {
     return CsvSplitter::WholeRecords(layout.dialect, text);
@@ -180,8 +180,6 @@ struct CsvFormat final : RecordFormat {
   }
 
   const CsvLayout& layout;
-  const SourceOptions& options;
-  const Schema& schema;
 };
 
 }  // namespace
@@ -196,7 +194,7 @@ Status ReadCsv(const SourceFile& file, const SourceOptions& options, const Schem
     }
   }
   TARN_TRY(const CsvLayout layout, FindCsvLayout(file, options, schema, report));
-  return ReadRecords(file, options, layout.start, CsvFormat(layout, options, schema), report, sink);
+  return ReadRecords(file, layout.start, CsvFormat(layout, options, schema), report, sink);
 }
 
 }  // namespace tarn::formats

@@ -35,6 +35,8 @@ struct Sample {
     while (rows.size() <= kSampledRows && splitter.Next()) {
       Row& row = rows.emplace_back();
       for (const CsvField& field : splitter.fields()) {
+        const bool plain = !row.cells.empty() && !field.quoted && !field.text.empty();
+        all_spaced &= !plain || *(field.text.data() - 1) == ' ';
         if (row.cells.size() <= kMostColumns) row.cells.emplace_back(TrimSpace(field.text));
       }
       row.start = splitter.start();
@@ -51,8 +53,9 @@ struct Sample {
   CsvDialect dialect;
   std::vector<Row> rows;
   size_t end = 0;
-  size_t width = 0;     // the commonest
-  size_t agreeing = 0;  // how many rows have it
+  size_t width = 0;        // the commonest
+  size_t agreeing = 0;     // how many rows have it
+  bool all_spaced = true;  // a space was passed before each plain field but a row's first
 };
 
 // Works out what the options leave open. `schema` is empty if it is to be detected.
@@ -111,10 +114,10 @@ class Sniffer {
   }
 
  private:
-  Sample Split(std::string delimiter) const {
+  Sample Split(std::string delimiter, bool spaced = false) const {
     const CsvOptions& csv = options_.csv;
     const bool newlines = csv.quoted_newlines.value_or(lenient_ || options_.autodetect);
-    return {head_.text, {std::move(delimiter), csv.quote, newlines}, skipped_};
+    return {head_.text, {std::move(delimiter), csv.quote, newlines, spaced}, skipped_};
   }
 
   // Excel's "sep=;".
@@ -146,10 +149,8 @@ class Sniffer {
       report_.tolerated.insert("a delimiter other than fieldDelimiter's default");
     }
     if (!lenient_ || head_.text.find(delimiter + " ") == std::string::npos) return best;
-    Sample spaced = Split(delimiter + " ");
-    const bool everywhere = spaced.width > 1 && spaced.agreeing > 1 &&
-                            spaced.width >= best.width - 1 && score(spaced) >= score(best);
-    if (!everywhere) return best;
+    Sample spaced = Split(delimiter, true);
+    if (!spaced.all_spaced || spaced.width < 2 || spaced.agreeing < 2) return best;
     report_.tolerated.insert("a space after each delimiter");
     return spaced;
   }
@@ -277,10 +278,7 @@ class Sniffer {
     for (size_t column = 0; column < between.size(); ++column) {
       if (between[column].kind() == TypeKind::kString) continue;
       ++typed;
-      worded +=
-          IsText(top[column]) && top[column].size() > 0 && between[column].kind() != TypeKind::kBool
-              ? 1
-              : 0;
+      worded += IsText(top[column]) && between[column].kind() != TypeKind::kBool ? 1 : 0;
       blank += top[column].empty() ? 1 : 0;
       const std::string word = LooseName(bottom[column]);
       if (word.starts_with("total") || word.ends_with("total") || word == "sum") {

@@ -18,8 +18,10 @@ size_t CsvSplitter::WholeRecords(const CsvDialect& dialect, std::string_view tex
   // Each turn passes the text outside quotes from `at`, and then one quoted field.
   for (size_t at = 0, open = 0; (open = text.find(quote, open)) != text.npos;) {
     const std::string_view before = text.substr(at, open - at);
-    if (open > 0 && !before.ends_with(dialect.delimiter) && !before.ends_with('\n') &&
-        !before.ends_with('\r')) {
+    const bool after_space = dialect.spaced && before.ends_with(' ');
+    if (open > 0 &&
+        !before.substr(0, before.size() - (after_space ? 1 : 0)).ends_with(dialect.delimiter) &&
+        !before.ends_with('\n') && !before.ends_with('\r')) {
       ++open;
       continue;
     }
@@ -47,9 +49,11 @@ bool CsvSplitter::Next() {
   if (!unescaped_.empty()) unescaped_.clear();
   fault_ = Fault::kNone;
   spans_lines_ = false;
-  for (;; at_ += dialect_.delimiter.size()) {
+  while (true) {
     at_ != end_ && *at_ == dialect_.quote ? ReadQuoted() : ReadPlain();
     if (AtLineEnd()) break;
+    at_ += dialect_.delimiter.size();
+    if (dialect_.spaced && at_ != end_ && *at_ == ' ') ++at_;
   }
   if (at_ != end_ && *at_++ == '\r' && at_ != end_ && *at_ == '\n') ++at_;
   return true;

@@ -14,6 +14,7 @@ struct CsvDialect {
   std::string delimiter = ",";
   std::optional<char> quote = '"';
   bool quoted_newlines = false;
+  bool spaced = false;  // a space after a delimiter is part of it
 };
 
 struct CsvField {

@@ -110,7 +110,7 @@ class Shape {
 };
 
 struct JsonFormat final : RecordFormat {
-  JsonFormat(const SourceOptions& given, const Schema& wanted) : options(given), schema(wanted) {}
+  using RecordFormat::RecordFormat;
 
   size_t WholeRecords(std::string_view text) const override { return WholeLines(text); }
 
@@ -134,9 +134,6 @@ struct JsonFormat final : RecordFormat {
     chunk.findings = std::move(reader.findings());
     return chunk;
   }
-
-  const SourceOptions& options;
-  const Schema& schema;
 };
 
 // `line` with the NaN and Infinity that Python writes as a number that JSON has.
@@ -175,7 +172,7 @@ Result<Schema> DetectJsonSchema(const SourceFile& file, const SourceOptions& opt
 
 Status ReadJsonLines(const SourceFile& file, const SourceOptions& options, const Schema& schema,
                      ReadReport& report, const BatchSink& sink) {
-  return ReadRecords(file, options, 0, JsonFormat(options, schema), report, sink);
+  return ReadRecords(file, 0, JsonFormat(options, schema), report, sink);
 }
 
 }  // namespace tarn::formats

@@ -180,7 +180,8 @@ class JsonRowReader::Impl {
       if (Outcome error = ReadValue(element, field, out.child(0), true)) {
         return Within(Format("[{}]", index), std::move(error));
       }
-      ++index;
+      if (++index % 1024 == 0 && out.MemoryBytes() > 4 * kMaxValueBytes)
+        return Refuse("The array is too large.");
     }
     out.CloseNested();
     return std::nullopt;

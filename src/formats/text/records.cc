@@ -9,6 +9,14 @@ namespace tarn::formats {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 20;
+// Short lines under a wide schema make many NULLs, so a chunk's values are bounded too.
+constexpr int64_t kChunkValues = 1 << 20;
+
+int64_t CountFields(const Schema& schema) {
+  int64_t count = std::ssize(schema);
+  for (const Field& field : schema) count += CountFields(field.fields);
+  return count;
+}
 
 Error RowTooLarge() {
   return Invalid("A row is larger than the maximum of {} MB, or a quote is never closed.",
@@ -24,9 +32,11 @@ struct Chunk {
 // Gives a file's records a few parsed chunks at a time.
 class ChunkReader {
  public:
-  ChunkReader(const SourceFile& file, const SourceOptions& options, size_t start,
-              const RecordFormat& format)
-      : input_(file.bytes, options), start_(start), format_(format) {}
+  ChunkReader(const SourceFile& file, size_t start, const RecordFormat& format)
+      : input_(file.bytes, format.options),
+        start_(start),
+        format_(format),
+        most_lines_(kChunkValues / (CountFields(format.schema) + 1)) {}
 
   int64_t skipped_lines() const { return skipped_lines_; }
 
@@ -35,7 +45,7 @@ class ChunkReader {
     chunks.resize(2 * Parallelism());
     size_t count = 0;
     for (; count < chunks.size() && !(input_.at_end() && rest_.empty()); ++count) {
-      TARN_CHECK(Cut(chunks[count].text));
+      TARN_CHECK(Cut(chunks[count]));
     }
     chunks.resize(count);
     TARN_CHECK(Parse(chunks, habits));
@@ -44,15 +54,13 @@ class ChunkReader {
 
   Status Parse(std::vector<Chunk>& chunks, std::span<const Habits> habits) const {
     return ForEachInParallel(chunks.size(), [&](size_t i) {
-      chunks[i].lines = CountLines(chunks[i].text);
       chunks[i].parsed = format_.Parse(chunks[i].text, habits);
       return Ok();
     });
   }
 
  private:
-  Status Cut(std::string& text) {
-    text = rest_;
+  Status SkipToStart(std::string& text) {
     while (start_ > 0 && !(input_.at_end() && text.empty())) {
       TARN_CHECK(input_.Fill(text, kChunkBytes));
       const size_t skipped = std::min(start_, text.size());
@@ -60,21 +68,42 @@ class ChunkReader {
       text.erase(0, skipped);
       start_ -= skipped;
     }
+    return Ok();
+  }
+
+  // Reads on until `text` starts with some whole records, and returns their length.
+  Result<size_t> FillRecords(std::string& text) {
     for (size_t size = kChunkBytes;; size *= 2) {
       TARN_CHECK(input_.Fill(text, size));
-      const size_t whole = input_.at_end() ? text.size() : format_.WholeRecords(text);
-      if (whole > 0 || input_.at_end()) {
-        rest_.assign(text, whole);
-        text.resize(whole);
-        return Ok();
-      }
+      if (input_.at_end()) return text.size();
+      if (const size_t whole = format_.WholeRecords(text); whole > 0) return whole;
       if (text.size() > kMaxValueBytes) return RowTooLarge();
     }
+  }
+
+  Status Cut(Chunk& chunk) {
+    chunk.text = rest_;
+    TARN_CHECK(SkipToStart(chunk.text));
+    TARN_TRY(const size_t size, FillRecords(chunk.text));
+    std::string_view records(chunk.text.data(), size);
+    while ((chunk.lines = CountLines(records)) > most_lines_) {
+      size_t fewer = 0;
+      for (size_t part = records.size() / 2; fewer == 0 && part < records.size();
+           part += part / 2 + 1) {
+        fewer = format_.WholeRecords(records.substr(0, part));
+      }
+      if (fewer == 0) break;
+      records = records.substr(0, fewer);
+    }
+    rest_.assign(chunk.text, records.size());
+    chunk.text.resize(records.size());
+    return Ok();
   }
 
   TextInput input_;
   size_t start_;
   const RecordFormat& format_;
+  const int64_t most_lines_;
   std::string rest_;
   int64_t skipped_lines_ = 0;
 };
@@ -157,9 +186,9 @@ int64_t CountLines(std::string_view text) {
   return lines;
 }
 
-Status ReadRecords(const SourceFile& file, const SourceOptions& options, size_t start,
-                   const RecordFormat& format, ReadReport& report, const BatchSink& sink) {
-  ChunkReader reader(file, options, start, format);
+Status ReadRecords(const SourceFile& file, size_t start, const RecordFormat& format,
+                   ReadReport& report, const BatchSink& sink) {
+  ChunkReader reader(file, start, format);
   std::vector<Habits> habits;
   int64_t lines = 0;
   for (std::vector<Chunk> chunks;;) {
@@ -167,11 +196,11 @@ Status ReadRecords(const SourceFile& file, const SourceOptions& options, size_t 
     if (!more) return Ok();
     if (std::ranges::any_of(
             chunks, [](const Chunk& chunk) { return chunk.parsed.findings.needs_habits; })) {
-      TARN_TRY(habits, Survey({file, options, start, format}));
+      TARN_TRY(habits, Survey({file, start, format}));
       TARN_CHECK(reader.Parse(chunks, habits));
     }
     for (Chunk& chunk : chunks) {
-      TARN_CHECK(Account(chunk, reader.skipped_lines() + lines + 1, file, options, report));
+      TARN_CHECK(Account(chunk, reader.skipped_lines() + lines + 1, file, format.options, report));
       lines += chunk.lines;
       if (chunk.parsed.batch.rows > 0) TARN_CHECK(sink(std::move(chunk.parsed.batch)));
     }

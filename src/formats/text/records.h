@@ -68,15 +68,20 @@ struct ParsedChunk {
 // Thread-safe.
 class RecordFormat {
  public:
+  RecordFormat(const SourceOptions& given, const Schema& wanted) : options(given), schema(wanted) {}
   virtual ~RecordFormat() = default;
+
   // The length of the longest prefix that is whole records, if more text may follow.
   virtual size_t WholeRecords(std::string_view text) const = 0;
   virtual ParsedChunk Parse(std::string_view records, std::span<const Habits> habits) const = 0;
+
+  const SourceOptions& options;
+  const Schema& schema;
 };
 
 // Reads the records from byte `start` of the text on.
-Status ReadRecords(const SourceFile& file, const SourceOptions& options, size_t start,
-                   const RecordFormat& format, ReadReport& report, const BatchSink& sink);
+Status ReadRecords(const SourceFile& file, size_t start, const RecordFormat& format,
+                   ReadReport& report, const BatchSink& sink);
 
 // "Unable to parse ..." for a value that ValueReader refused.
 std::string UnreadableValue(std::string_view text, const Type& type, const Error& error);

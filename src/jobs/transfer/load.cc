@@ -97,7 +97,7 @@ class Load {
         std::erase_if(detected, [&](const Field& field) { return !FindField(known, field.name); });
       }
       if (!detected.empty()) return detected;
-      if (existing.empty())
+      if (known.empty())
         return Invalid("The schema cannot be detected: the source has no rows or no columns");
     }
     if (existing.empty())

@@ -88,12 +88,24 @@ TEST(Formats, QuotedLineBreaksSurviveTheEdgesOfChunks) {
   ExpectSame(Concatenate(batches).columns[0], batch.columns[0]);
 }
 
+TEST(Formats, ShortRowsUnderAWideSchemaComeInSmallBatches) {
+  const Schema schema = SchemaOf(std::vector<Type>(1000, TypeKind::kBool));
+  std::string text;
+  for (int row = 0; row < 2500; ++row) text += "{}\n";
+  size_t rows = 0;
+  for (const Batch& batch : Must(Read(FileFormat::kJson, schema, text))) {
+    EXPECT_LT(batch.rows, 1100U);
+    rows += batch.rows;
+  }
+  EXPECT_EQ(rows, 2500U);
+}
+
 TEST(CsvSplitter, ChunksAreCutWhereRecordsEnd) {
   std::mt19937 random(5);
-  const CsvDialect dialect{.quoted_newlines = true};
-  for (int round = 0; round < 3000; ++round) {
+  for (int round = 0; round < 6000; ++round) {
+    const CsvDialect dialect{.quoted_newlines = true, .spaced = round % 2 == 0};
     std::string text(random() % 24, ' ');
-    for (char& c : text) c = "aa,,\"\"\n\r"[random() % 8];
+    for (char& c : text) c = "a ,,\"\"\n\r"[random() % 8];
     std::set<size_t> ends = {0};
     for (CsvSplitter splitter(dialect, text); splitter.Next();) ends.insert(splitter.end());
     const size_t seen = random() % (text.size() + 1);
