@@ -167,22 +167,26 @@ class RingWalker {
   }
 
   void Walk(size_t first) {
-    std::vector<uint32_t> trail = {edges_[first].from};
-    std::unordered_map<uint32_t, size_t> place_in_trail = {{trail[0], 0}};
+    std::vector<size_t> trail;
+    std::unordered_map<uint32_t, size_t>
+        left_at;  // the place in the trail of an edge from a vertex
     for (std::optional<size_t> at = first; at && !used_[*at]; at = Next(edges_[*at])) {
       used_[*at] = true;
-      const uint32_t vertex = edges_[*at].to;
-      const auto [entry, is_new] = place_in_trail.try_emplace(vertex, trail.size());
-      if (is_new) {
-        trail.push_back(vertex);
-        continue;
-      }
-      const size_t start = entry->second;
-      Path& ring = rings_.emplace_back();
-      for (size_t i = start; i < trail.size(); ++i) ring.push_back(At(trail[i]));
-      ring.push_back(At(vertex));
-      for (; trail.size() > start + 1; trail.pop_back()) place_in_trail.erase(trail.back());
+      left_at[edges_[*at].from] = trail.size();
+      trail.push_back(*at);
+      const auto closed = left_at.find(edges_[*at].to);
+      if (closed == left_at.end()) continue;
+      const size_t start = closed->second;
+      AddRing(std::span(trail).subspan(start));
+      for (; trail.size() > start; trail.pop_back()) left_at.erase(edges_[trail.back()].from);
     }
+  }
+
+  // A ring ends with the edge that was given last, so one that is unchanged starts where it did.
+  void AddRing(std::span<size_t> loop) {
+    std::ranges::rotate(loop, std::ranges::max_element(loop) + 1);
+    Path& ring = rings_.emplace_back(1, At(edges_[loop.front()].from));
+    for (const size_t edge : loop) ring.push_back(At(edges_[edge].to));
   }
 
   const Arrangement& graph_;

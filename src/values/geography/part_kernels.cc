@@ -93,7 +93,15 @@ Result<Geography> ReadWith(string_view input, bool oriented, bool planar, bool m
 
 // ---- Writing ----
 
-string_view Itself(string_view wkb) { return wkb; }
+// BigQuery keeps vertices as vectors, so its WKB has the rounding of the way there and back.
+std::string BinaryOf(Geography value) {
+  const auto round_trip = [](Path& path) {
+    for (geo::Point& point : path) point = geo::Point::FromVec(point.v);
+  };
+  round_trip(value.points);
+  value.ChangePaths(round_trip);
+  return value.Stored();
+}
 
 template <void (*kAppend)(std::string&, string_view)>
 string_view Written(string_view wkb) {
@@ -274,7 +282,7 @@ Result<Column> GeogPointFromGeohash(const KernelCall& call) {
   return RowKernel<geo::GeohashCentre>(call);
 }
 
-Result<Column> AsBinary(const KernelCall& call) { return RowKernel<Itself>(call); }
+Result<Column> AsBinary(const KernelCall& call) { return RowKernel<BinaryOf>(call); }
 Result<Column> AsText(const KernelCall& call) { return RowKernel<Written<AppendWkt>>(call); }
 Result<Column> AsGeoJson(const KernelCall& call) { return RowKernel<Written<AppendGeoJson>>(call); }
 Result<Column> Geohash(const KernelCall& call) { return RowKernel<GeohashOf>(call); }

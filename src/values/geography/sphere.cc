@@ -69,9 +69,11 @@ Point Point::FromDegrees(double longitude, double latitude) {
 
 Point Point::FromVec(const Vec& unit) {
   // What is left of a zero after rounding would print with an exponent.
-  const auto degrees = [](double angle) { return std::abs(angle) < 1e-15 ? 0 : angle / kDegree; };
+  const auto degrees = [](double angle) {
+    return std::abs(angle) < 1e-15 ? 0 : angle * (180 / kPi);
+  };
   return {degrees(std::atan2(unit.y, unit.x)),
-          degrees(std::atan2(unit.z, std::hypot(unit.x, unit.y))), unit};
+          degrees(std::atan2(unit.z, std::sqrt(unit.x * unit.x + unit.y * unit.y))), unit};
 }
 
 double SignedArea(std::span<const Point> ring) {

@@ -140,17 +140,14 @@ Result<Element> TakeElement(Scanner& in) {
   return QueryError("Cannot find matched format element at '{}'", rest);
 }
 
-Status CheckFits(std::span<const Element> elements, TypeKind kind) {
+// The first element for a part that `kind` lacks, or nullptr.
+const Element* FindMisfit(std::span<const Element> elements, TypeKind kind) {
   uint32_t has = ~uint32_t{0};
   if (kind == TypeKind::kDate) has = kSetsDate;
   if (kind == TypeKind::kTime) has = kSetsTime;
   if (kind == TypeKind::kDatetime) has = kSetsDate | kSetsTime;
-  for (const Element& element : elements) {
-    if ((element.sets & ~has) != 0) {
-      return QueryError("{} does not support '{}'", KindName(kind), ToUpper(element.text));
-    }
-  }
-  return Ok();
+  const auto misfit = std::ranges::find_if(elements, [&](auto& e) { return (e.sets & ~has) != 0; });
+  return misfit == elements.end() ? nullptr : &*misfit;
 }
 
 Status CheckReadable(std::span<const Element> elements) {
@@ -394,7 +391,10 @@ Result<TimeFormatModel> TimeFormatModel::Prepare(std::string_view pattern) {
 
 Status TimeFormatModel::CheckParses(TypeKind kind) const {
   TARN_CHECK(compiled_->readable);
-  return CheckFits(compiled_->elements, kind);
+  const Element* misfit = FindMisfit(compiled_->elements, kind);
+  if (misfit == nullptr) return Ok();
+  return QueryError("Format element '{}' is not allowed for output type {}", ToUpper(misfit->text),
+                    KindName(kind));
 }
 
 Result<int64_t> TimeFormatModel::Parse(std::string_view text, TypeKind kind,
@@ -419,7 +419,9 @@ Result<int64_t> TimeFormatModel::Parse(std::string_view text, TypeKind kind,
 }
 
 Result<std::string> TimeFormatModel::Print(int64_t value, TypeKind kind, const Zone& zone) const {
-  TARN_CHECK(CheckFits(compiled_->elements, kind));
+  if (const Element* misfit = FindMisfit(compiled_->elements, kind)) {
+    return QueryError("{} does not support '{}'", KindName(kind), ToUpper(misfit->text));
+  }
   const LocalTime local(value, kind, zone);
   std::string text;
   for (const Element& element : compiled_->elements) AppendElement(text, element, local);
