@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "catalog/access.h"
+#include "catalog/governance/protection.h"
 #include "catalog/table.h"
 
 namespace tarn::catalog {
@@ -30,6 +31,15 @@ struct TableChange {
   // The table starts afresh, as in CREATE OR REPLACE: new creation time, no rows, no policies.
   bool replace = false;
   storage::TableEdit edit;  // its `definition` is filled in by the catalog
+  // A table that this one is a copy of: a new one gets its row access policies, and may have its
+  // tags.
+  std::optional<TableName> copy_of;
+};
+
+struct RowPolicy {
+  std::string id;
+  std::string filter;  // SQL that the caller has checked
+  std::vector<std::string> grantees;
 };
 
 // Thread-safe.
@@ -62,8 +72,16 @@ class Catalog {
   Result<Table> CreateTable(const Caller& caller, const TableName& name, TableDraft draft,
                             IfExists if_exists = IfExists::kFail);
   // `permission` says what the caller means to do with it. An expired table is `notFound`.
+  // Asking for "bigquery.tables.getData" or ".export" also needs the right to every row and column
+  // as it is, so that nothing can read past a policy by forgetting it.
   Result<Table> GetTable(const Caller& caller, const TableName& name,
                          std::string_view permission = "bigquery.tables.get");
+  // For a query, which applies the protection itself: the table, or its past, and what the caller
+  // may see of it.
+  Result<std::pair<Table, Protection>> GetProtectedTable(const Caller& caller,
+                                                         const TableName& name,
+                                                         std::string_view permission,
+                                                         std::optional<Micros> time = {});
   // As GetTable, but nothing if the dataset exists and the table does not.
   Result<std::optional<Table>> FindTable(const Caller& caller, const TableName& name,
                                          std::string_view permission = "bigquery.tables.get");
@@ -79,6 +97,9 @@ class Catalog {
   Status RenameTable(const Caller& caller, const TableName& name, const std::string& new_id);
   Status DeleteTable(const Caller& caller, const TableName& name);
 
+  // `table` as it was at `time`, or as it is if it did not exist then. For one who already has it.
+  Table Rewind(Table table, Micros time);
+
   // Applies all the changes, and whatever `also` stages, as one commit. Returns the tables after
   // it.
   Result<std::vector<Table>> Commit(const Caller& caller, std::vector<TableChange> changes,
@@ -92,13 +113,18 @@ class Catalog {
                                          const PageRequest& page = {});
   Status DeleteRoutine(const Caller& caller, const TableName& name);
 
+  Result<ResourcePtr> PutRowPolicy(const Caller& caller, const TableName& name,
+                                   const RowPolicy& policy, IfExists if_exists);
+  Result<std::vector<ResourcePtr>> ListRowPolicies(const Caller& caller, const TableName& name);
+  // The one called `id`, or all. Deleting the last by its id opens the table, so needs `even_last`.
+  Status DeleteRowPolicies(const Caller& caller, const TableName& name,
+                           const std::optional<std::string>& id, bool even_last = false);
+
   // The location of a dataset, which tells nothing else of it and so needs no permission.
   Result<std::string> LocationOf(const DatasetName& name) const;
 
   // A time such that every commit of several tables is wholly visible before it, or wholly after.
   Micros SnapshotTime();
-  // Of this process's commits. A version is later only if the system's clock has been set back.
-  Micros last_commit_time() const { return last_commit_time_; }
 
   // Drops expired tables and partitions, and forgets history past its window. Visits every table.
   Status Maintain();
@@ -115,8 +141,12 @@ class Catalog {
                                   std::string_view permission);
   Result<std::optional<Table>> LoadTable(const TableName& name);
   Result<std::shared_ptr<const TableDefinition>> DefinitionOf(const storage::Version& version);
-  Result<Table> StageChange(storage::WriteBatch& batch, TableChange& change);
-  Status StageDrop(storage::WriteBatch& batch, const std::string& table_resource);
+  Result<Table> StageChange(storage::WriteBatch& batch, TableChange& change, std::string_view by);
+  Result<Table> LoadPast(const TableName& name, std::optional<Micros> time);
+  Result<std::pair<Table, Protection>> ProtectPast(const Caller& caller, const TableName& name,
+                                                   std::optional<Micros> time);
+  Status StageDrop(storage::WriteBatch& batch, const std::string& table_resource,
+                   std::string_view by);
   Micros HistoryHorizon(const DatasetName& name) const;
   Status ExpireTable(const TableName& name);
 
@@ -138,6 +168,7 @@ Error TableNotFound(const TableName& name, std::string_view location);
 // The Dataset or Routine resource as the API gives it, but for `selfLink`.
 JsonObject DatasetToJson(const Resource& dataset);
 JsonObject RoutineToJson(const Resource& routine);
+JsonObject RowPolicyToJson(const Resource& policy);
 
 // `wanted` with the ids of `current`'s fields, if tables.patch and schema update options allow the
 // change: fields may be added (not as REQUIRED), relaxed and described, never dropped or retyped.

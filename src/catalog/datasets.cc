@@ -1,9 +1,10 @@
 // Catalog's projects and datasets.
-#include <crc32c/crc32c.h>
 
 #include <algorithm>
 
 #include "catalog/catalog.h"
+#include "catalog/governance/kinds.h"
+#include "catalog/governance/policy.h"
 #include "catalog/settings.h"
 
 namespace tarn::catalog {
@@ -84,10 +85,12 @@ Result<ResourcePtr> Catalog::GetProject(const Caller& caller, const std::string&
   if (ResourcePtr found = resources_.Get(name)) return found;
   if (!caller.is_owner()) return MakeError(Reason::kNotFound, "Not found: Project {}", project);
   const auto create = [&](storage::WriteBatch& batch) {
-    constexpr int64_t kTwelveDigits = 100'000'000'000;
-    const auto number = static_cast<int64_t>(crc32c::Crc32c(project)) + kTwelveDigits;
     if (!resources_.Get(name))
-      resources_.Put(batch, {.name = name, .document = {{"projectNumber", JsonInteger(number)}}});
+      resources_.Put(batch,
+                     {.name = name,
+                      .parent = std::string(kOrganization),
+                      .document = {{"projectNumber", ProjectNumber(project)}}},
+                     caller.member);
     return Ok();
   };
   // Naming it again would make it again, and whatever is put in it syncs it.
@@ -133,6 +136,7 @@ Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetNa
   TARN_CHECK(access_.Check(caller, "bigquery.datasets.create", ProjectResource(name.project)));
   TARN_CHECK(NormalizeDataset(document));
   if (ArrayAt(document, "access").empty()) document["access"] = DefaultAccess(caller);
+  TARN_CHECK(NormalizeAccessList(resources_, document));
   TARN_TRY(const ResourcePtr project, GetProject(Caller::Owner(), name.project));
   ResourcePtr created;
   TARN_CHECK(meta_.Commit(
@@ -141,7 +145,8 @@ Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetNa
         if (resources_.Get(Tombstone(name))) resources_.Erase(batch, Tombstone(name));
         created = resources_.Put(
             batch,
-            {.name = name.Resource(), .parent = project->name, .document = std::move(document)});
+            {.name = name.Resource(), .parent = project->name, .document = std::move(document)},
+            caller.member);
         return Ok();
       },
       DurabilityOf(name)));
@@ -182,10 +187,11 @@ Result<ResourcePtr> Catalog::UpdateDataset(const Caller& caller, const DatasetNa
       if (Find(next.document, kept) == nullptr) next.document[kept] = current->document.at(kept);
     }
     TARN_CHECK(NormalizeDataset(next.document));
+    TARN_CHECK(NormalizeAccessList(resources_, next.document));
     if (StringAt(next.document, "location") != StringAt(current->document, "location")) {
       return Invalid("The location of a dataset cannot be changed");
     }
-    updated = resources_.Put(batch, std::move(next));
+    updated = resources_.Put(batch, std::move(next), caller.member);
     return Ok();
   }));
   return updated;
@@ -206,7 +212,7 @@ Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, boo
             if (is_table) {
               TARN_TRY(const auto table, LoadTable(TableName::FromResource(child->name)));
               if (!table) {  // expired
-                TARN_CHECK(StageDrop(batch, child->name));
+                TARN_CHECK(StageDrop(batch, child->name, kSystemMember));
                 continue;
               }
             }
@@ -219,10 +225,10 @@ Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, boo
             record["version"] = last->time;
             TARN_CHECK(tables_.Stage(batch, child->name, {.drop = true}));
           }
-          resources_.Erase(batch, child->name);
+          resources_.Erase(batch, child->name, caller.member);
           kept.emplace_back(std::move(record));
         }
-        resources_.Erase(batch, dataset->name);
+        resources_.Erase(batch, dataset->name, caller.member);
         // Text rather than a tree, since it stays in memory and is seldom read.
         tombstone.internal["contents"] = ToText(Json(std::move(kept)));
         if (!name.temporary()) resources_.Put(batch, std::move(tombstone));
@@ -248,13 +254,13 @@ Result<ResourcePtr> Catalog::UndeleteDataset(const Caller& caller, const Dataset
         TARN_CHECK(tables_.Stage(batch, child,
                                  {.definition = *last->definition, .added = last->segments}));
       }
-      resources_.Put(batch, ResourceFromJson(child, std::move(record)));
+      resources_.Put(batch, ResourceFromJson(child, std::move(record)), caller.member);
     }
     Resource dataset = *tombstone;
     dataset.name = name.Resource();
     dataset.internal.erase("contents");
     resources_.Erase(batch, tombstone->name);
-    restored = resources_.Put(batch, std::move(dataset));
+    restored = resources_.Put(batch, std::move(dataset), caller.member);
     return Ok();
   }));
   return restored;

@@ -22,6 +22,12 @@ bool MadeOf(std::string_view id, std::string_view others, size_t longest, bool u
 
 std::string ProjectResource(std::string_view project) { return Format("projects/{}", project); }
 
+std::string ServiceAccountResource(std::string_view email) {
+  std::string_view project = email.substr(email.find('@') + 1);
+  if (project.ends_with(kServiceAccountDomain)) project.remove_suffix(kServiceAccountDomain.size());
+  return Format("projects/{}/serviceAccounts/{}", project, email);
+}
+
 std::string DatasetName::Resource() const {
   return Format("projects/{}/datasets/{}", project, dataset);
 }

@@ -13,6 +13,10 @@ inline constexpr std::string_view kTemporaryDatasetPrefix = "_tarn_script_";
 
 std::string ProjectResource(std::string_view project);
 
+inline constexpr std::string_view kServiceAccountDomain = ".iam.gserviceaccount.com";
+// From the address "NAME@PROJECT.iam.gserviceaccount.com".
+std::string ServiceAccountResource(std::string_view email);
+
 struct DatasetName {
   std::string project;
   std::string dataset;

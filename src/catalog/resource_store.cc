@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/system.h"
+#include "catalog/names.h"
 
 namespace tarn::catalog {
 namespace {
@@ -99,10 +100,33 @@ std::vector<ResourcePtr> ResourceStore::Below(std::string_view prefix) const {
   return found;
 }
 
-ResourcePtr ResourceStore::Put(storage::WriteBatch& batch, Resource resource) {
+void ResourceStore::Record(storage::WriteBatch& batch, const std::string& name,
+                           const Resource* after, std::string_view by) {
+  const ResourcePtr before = Get(name);
+  if (by.empty() || (after == nullptr && !before) ||
+      name.find(kTemporaryDatasetPrefix) != std::string::npos)
+    return;
+  const bool fresh = after != nullptr && (!before || before->created != after->created);
+  JsonObject record{{"name", name},
+                    {"parent", after != nullptr ? after->parent : before->parent},
+                    {"by", by},
+                    {"action", after == nullptr                  ? "delete"
+                               : fresh                           ? "create"
+                               : before->policy != after->policy ? "setIamPolicy"
+                                                                 : "update"}};
+  if (after != nullptr) {
+    record["resource"] = ResourceToJson(*after);
+    MutableObject(record, "resource").erase("internal");
+  }
+  last_change_ = std::max(last_change_ + 1, clock_.Now());
+  batch.Put(Format("{}{:016x}", kHistoryPrefix, last_change_), ToText(record));
+}
+
+ResourcePtr ResourceStore::Put(storage::WriteBatch& batch, Resource resource, std::string_view by) {
   resource.etag = ToBase64(RandomBytes(12));
   resource.updated = clock_.Now();
   if (resource.created == 0) resource.created = resource.updated;
+  Record(batch, resource.name, &resource, by);
   batch.Put(Key(resource.name), ToText(ResourceToJson(resource)));
   auto stored = std::make_shared<const Resource>(std::move(resource));
   batch.OnCommit([this, stored] {
@@ -112,7 +136,9 @@ ResourcePtr ResourceStore::Put(storage::WriteBatch& batch, Resource resource) {
   return stored;
 }
 
-void ResourceStore::Erase(storage::WriteBatch& batch, const std::string& name) {
+void ResourceStore::Erase(storage::WriteBatch& batch, const std::string& name,
+                          std::string_view by) {
+  Record(batch, name, nullptr, by);
   batch.Erase(Key(name));
   batch.OnCommit([this, name] {
     const std::unique_lock lock(mutex_);

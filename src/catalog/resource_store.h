@@ -36,6 +36,14 @@ using ResourcePtr = std::shared_ptr<const Resource>;
 JsonObject ResourceToJson(const Resource& resource);
 Resource ResourceFromJson(std::string name, JsonObject record);
 
+// Who makes the changes that time brings, such as expiry.
+inline constexpr std::string_view kSystemMember = "system";
+
+// The history has a record for each change, under this prefix and then its time in 16 hex digits,
+// which is unique: a JSON object of `name`, `parent`, `by`, `action` ("create", "update",
+// "setIamPolicy" or "delete") and, unless deleted, the `resource` without its `internal` member.
+inline constexpr std::string_view kHistoryPrefix = "history/";
+
 struct PageRequest {
   std::string token;
   size_t size = SIZE_MAX;
@@ -60,13 +68,19 @@ class ResourceStore {
   std::vector<ResourcePtr> Below(std::string_view prefix) const;
 
   // Stamps the etag and the times (`created` only if it is 0), and returns what will be stored.
-  ResourcePtr Put(storage::WriteBatch& batch, Resource resource);
-  void Erase(storage::WriteBatch& batch, const std::string& name);
+  // With `by`, the member or kSystemMember who makes the change, the same commit records it in
+  // the history. Only Tarn's own bookkeeping goes without.
+  ResourcePtr Put(storage::WriteBatch& batch, Resource resource, std::string_view by = {});
+  void Erase(storage::WriteBatch& batch, const std::string& name, std::string_view by = {});
 
  private:
   explicit ResourceStore(const Clock& clock) : clock_(clock) {}
 
+  void Record(storage::WriteBatch& batch, const std::string& name, const Resource* after,
+              std::string_view by);
+
   const Clock& clock_;
+  Micros last_change_ = 0;  // used only inside a commit
   mutable std::shared_mutex mutex_;
   std::map<std::string, ResourcePtr, std::less<>> resources_;
 };

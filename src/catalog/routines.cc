@@ -21,10 +21,12 @@ Result<ResourcePtr> Catalog::CreateRoutine(const Caller& caller, const TableName
     if (stored && if_exists == IfExists::kSkip) return Ok();
     if (stored && !replaces)
       return MakeError(Reason::kDuplicate, "Already Exists: Routine {}", name.ToString());
-    stored = resources_.Put(batch, {.name = resource,
-                                    .parent = dataset->name,
-                                    .document = std::move(document),
-                                    .created = stored ? stored->created : 0});
+    stored = resources_.Put(batch,
+                            {.name = resource,
+                             .parent = dataset->name,
+                             .document = std::move(document),
+                             .created = stored ? stored->created : 0},
+                            caller.member);
     return Ok();
   }));
   return stored;
@@ -52,7 +54,7 @@ Result<Page<ResourcePtr>> Catalog::ListRoutines(const Caller& caller, const Data
 Status Catalog::DeleteRoutine(const Caller& caller, const TableName& name) {
   return meta_.Commit([&](storage::WriteBatch& batch) -> Status {
     TARN_TRY(const ResourcePtr routine, FindRoutine(caller, name, "bigquery.routines.delete"));
-    resources_.Erase(batch, routine->name);
+    resources_.Erase(batch, routine->name, caller.member);
     return Ok();
   });
 }

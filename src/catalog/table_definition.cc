@@ -215,12 +215,6 @@ void ApplyColumnDefaults(Field& field, const JsonObject& document) {
   RebuildType(field);
 }
 
-bool HasPolicyTags(const Schema& schema) {
-  return std::ranges::any_of(schema, [](const Field& field) {
-    return !field.policy_tags.empty() || HasPolicyTags(field.fields);
-  });
-}
-
 Status CheckAlteration(const TableDefinition& before, const TableDefinition& after) {
   if (before.kind != after.kind) {
     return Invalid("Cannot change a table of type {} to type {}", KindName(before.kind),
@@ -286,7 +280,7 @@ Result<TableDefinition> Define(TableDraft draft, const TableDefinition* previous
   TARN_CHECK(ValidateDescriptive(draft.document));
   TARN_CHECK(ValidateColumnDefaults(draft.document));
   TARN_CHECK(ValidateSchema(draft.schema));
-  if (HasPolicyTags(draft.schema)) return NotImplemented("policy tags");
+
   int32_t next_id = previous == nullptr ? 1 : previous->next_field_id;
   for (const Field& field : draft.schema) next_id = std::max(next_id, field.id + 1);
   for (Field& field : draft.schema) {

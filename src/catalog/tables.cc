@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t kMostPartitions = 10'000;
 
+constexpr std::string_view kRead = "bigquery.tables.getData";
+
 Error TableExists(const TableName& name) {
   return MakeError(Reason::kDuplicate, "Already Exists: Table {}", name.ToString());
 }
@@ -107,7 +109,52 @@ Result<std::optional<Table>> Catalog::LoadTable(const TableName& name) {
 Result<std::optional<Table>> Catalog::FindTable(const Caller& caller, const TableName& name,
                                                 std::string_view permission) {
   TARN_CHECK(access_.Check(caller, permission, name.Resource()));
-  return LoadTable(name);
+  TARN_TRY(std::optional<Table> table, LoadTable(name));
+  if (table && (permission == kRead || permission == "bigquery.tables.export")) {
+    TARN_CHECK(Protect(resources_, access_, caller, *table).CheckWhole(*table));
+  }
+  return table;
+}
+
+Result<std::pair<Table, Protection>> Catalog::GetProtectedTable(const Caller& caller,
+                                                                const TableName& name,
+                                                                std::string_view permission,
+                                                                std::optional<Micros> time) {
+  if (time) return ProtectPast(caller, name, time);
+  TARN_CHECK(access_.Check(caller, permission, name.Resource()));
+  TARN_TRY(Table table, GetTable(Caller::Owner(), name));
+  Protection protection = Protect(resources_, access_, caller, table);
+  return std::pair(std::move(table), std::move(protection));
+}
+
+Result<std::pair<Table, Protection>> Catalog::ProtectPast(const Caller& caller,
+                                                          const TableName& name,
+                                                          std::optional<Micros> time) {
+  TARN_CHECK(access_.Check(caller, kRead, name.Resource()));
+  if (resources_.Get(RowPolicyMark(name))) {
+    TARN_CHECK(access_.Check(caller, "bigquery.rowAccessPolicies.overrideTimeTravelRestrictions",
+                             name.Resource()));
+  }
+  TARN_TRY(Table table, LoadPast(name, time));
+  // A column that was tagged later is protected in the past too, even once its table is gone.
+  TARN_TRY(const std::vector<Micros> history, tables_.History(name.Resource()));
+  Result<Table> last = LoadPast(name, history.back());
+  if (!last.ok() && history.size() > 1) last = LoadPast(name, history.back() - 1);
+  Protection protection =
+      Protect(resources_, access_, caller, table, last.ok() ? &last->schema() : nullptr);
+  protection.row_filter.clear();
+  return std::pair(std::move(table), std::move(protection));
+}
+
+Table Catalog::Rewind(Table table, Micros time) {
+  // A version is later than this process's commits only if the system's clock has been set back.
+  if (table.version->time <= time || table.version->time > last_commit_time_ ||
+      table.name.parent().temporary())
+    return table;
+  Result<Table> earlier = LoadPast(table.name, time);
+  // Rules that were worked out for these columns must fit the columns that are read.
+  return earlier.ok() && SameRows(*earlier->definition, *table.definition) ? *std::move(earlier)
+                                                                           : std::move(table);
 }
 
 Result<Table> Catalog::GetTable(const Caller& caller, const TableName& name,
@@ -120,8 +167,13 @@ Result<Table> Catalog::GetTable(const Caller& caller, const TableName& name,
 
 Result<Table> Catalog::GetTableAt(const Caller& caller, const TableName& name,
                                   std::optional<Micros> time) {
+  TARN_TRY(auto past, ProtectPast(caller, name, time));
+  TARN_CHECK(past.second.CheckWhole(past.first));
+  return std::move(past.first);
+}
+
+Result<Table> Catalog::LoadPast(const TableName& name, std::optional<Micros> time) {
   TARN_CHECK(ValidateTableId(name.table));
-  TARN_CHECK(access_.Check(caller, "bigquery.tables.getData", name.Resource()));
   TARN_TRY(const std::string location, LocationOf(name.parent()));
   TARN_TRY(const std::vector<Micros> history, tables_.History(name.Resource()));
   if (history.empty()) return TableNotFound(name, location);
@@ -132,7 +184,8 @@ Result<Table> Catalog::GetTableAt(const Caller& caller, const TableName& name,
                    at / kMillisecond, name.ToString(), side, limit / kMillisecond);
   };
   if (at < earliest) return invalid("before", earliest);
-  if (const Micros now = clock_.Now(); at >= now + kMillisecond) return invalid("after", now);
+  if (const Micros now = clock_.Now(); at >= now + kMillisecond && at > history.back())
+    return invalid("after", now);
   TARN_TRY(storage::VersionPtr version, tables_.At(name.Resource(), at));
   if (!version || !version->definition) return TableNotFound(name, location);
   ResourcePtr resource = resources_.Get(name.Resource());
@@ -193,17 +246,18 @@ Result<Table> Catalog::UpdateTable(const Caller& caller, const TableName& name,
   }
 }
 
-Status Catalog::StageDrop(storage::WriteBatch& batch, const std::string& table_resource) {
+Status Catalog::StageDrop(storage::WriteBatch& batch, const std::string& table_resource,
+                          std::string_view by) {
   for (const ResourcePtr& child : resources_.Below(table_resource + "/"))
     resources_.Erase(batch, child->name);
-  resources_.Erase(batch, table_resource);
+  resources_.Erase(batch, table_resource, by);
   return tables_.Stage(batch, table_resource, {.drop = true}).status();
 }
 
 Status Catalog::DeleteTable(const Caller& caller, const TableName& name) {
   return meta_.Commit([&](storage::WriteBatch& batch) -> Status {
     TARN_CHECK(GetTable(caller, name, "bigquery.tables.delete"));
-    return StageDrop(batch, name.Resource());
+    return StageDrop(batch, name.Resource(), caller.member);
   });
 }
 
@@ -221,19 +275,27 @@ Status Catalog::RenameTable(const Caller& caller, const TableName& name,
       Resource copy = *resource;
       copy.name.replace(0, name.Resource().size(), renamed.Resource());
       if (copy.parent == name.Resource()) copy.parent = renamed.Resource();
-      resources_.Put(batch, std::move(copy));
+      resources_.Put(batch, std::move(copy), caller.member);
     }
+    if (resources_.Get(RowPolicyMark(name)))
+      resources_.Put(batch, {.name = RowPolicyMark(renamed)});
     TARN_CHECK(tables_.Stage(batch, renamed.Resource(),
                              {.definition = *table.version->definition,
                               .truncate = true,
                               .added = table.version->segments}));
-    return StageDrop(batch, name.Resource());
+    return StageDrop(batch, name.Resource(), caller.member);
   });
 }
 
 Status Catalog::CheckChange(const Caller& caller, const TableChange& change) {
   const storage::TableEdit& edit = change.edit;
   const std::string resource = change.name.Resource();
+  if (change.definition && !change.copy_of) {
+    const bool keeps_rows = change.seen && !change.replace && !edit.truncate;
+    TARN_CHECK(CheckPolicyTags(resources_, access_, caller, change.name,
+                               keeps_rows ? change.seen->schema() : Schema(),
+                               change.definition->schema()));
+  }
   if (!change.seen || change.replace) {
     TARN_CHECK(access_.Check(caller, "bigquery.tables.create", change.name.parent().Resource()));
     return change.replace && resources_.Get(resource)
@@ -246,7 +308,8 @@ Status Catalog::CheckChange(const Caller& caller, const TableChange& change) {
   return changes_rows ? access_.Check(caller, "bigquery.tables.updateData", resource) : Ok();
 }
 
-Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& change) {
+Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& change,
+                                   std::string_view by) {
   const std::string name = change.name.Resource();
   TARN_TRY(const std::optional<Table> current, LoadTable(change.name));
   TARN_CHECK(CheckSeen(change, current));
@@ -263,7 +326,17 @@ Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& chan
     edit.truncate = true;
     for (const ResourcePtr& child : resources_.Below(name + "/"))
       resources_.Erase(batch, child->name);
-    resource = resources_.Put(batch, {.name = name, .parent = change.name.parent().Resource()});
+    resource = resources_.Put(batch, {.name = name, .parent = change.name.parent().Resource()}, by);
+    for (const ResourcePtr& policy : change.copy_of
+                                         ? resources_.List(RowPolicies(*change.copy_of)).items
+                                         : std::vector<ResourcePtr>()) {
+      resources_.Put(batch,
+                     {.name = Format("{}/{}", RowPolicies(change.name), policy->id()),
+                      .parent = name,
+                      .document = policy->document},
+                     by);
+      resources_.Put(batch, {.name = RowPolicyMark(change.name)});
+    }
     if (change.definition->kind == TableKind::kMaterializedView)
       resources_.Put(batch, {.name = ProgressResource(change.name)});
   } else if (change.definition) {
@@ -271,11 +344,11 @@ Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& chan
     TARN_TRY(const storage::VersionPtr stored, tables_.Latest(name));
     std::ranges::move(ExpiredPartitions(*current->definition, *stored, now),
                       std::back_inserter(edit.truncated_partitions));
-    resource = resources_.Put(batch, *resource);
+    resource = resources_.Put(batch, *resource, by);
   }
   if (change.definition) edit.definition = EncodeDefinition(*change.definition);
   TARN_TRY(storage::VersionPtr version, tables_.Stage(batch, name, edit));
-  last_commit_time_ = std::max(last_commit_time(), version->time);
+  last_commit_time_ = std::max(last_commit_time_.load(), version->time);
   if (change.definition) {
     const std::lock_guard lock(definitions_mutex_);
     definitions_[version->definition] =
@@ -305,7 +378,7 @@ Result<std::vector<Table>> Catalog::Commit(
   TARN_CHECK(meta_.Commit(
       [&](storage::WriteBatch& batch) -> Status {
         for (TableChange& change : changes) {
-          TARN_TRY(tables.emplace_back(), StageChange(batch, change));
+          TARN_TRY(tables.emplace_back(), StageChange(batch, change, caller.member));
         }
         return also ? also(batch) : Ok();
       },
@@ -318,7 +391,7 @@ Status Catalog::ExpireTable(const TableName& name) {
       [&](storage::WriteBatch& batch) -> Status {
         if (!resources_.Get(name.Resource())) return Ok();
         TARN_TRY(const std::optional<Table> table, LoadTable(name));
-        if (!table) return StageDrop(batch, name.Resource());
+        if (!table) return StageDrop(batch, name.Resource(), kSystemMember);
         TARN_TRY(const storage::VersionPtr stored, tables_.Latest(name.Resource()));
         auto expired = ExpiredPartitions(*table->definition, *stored, clock_.Now());
         if (expired.empty()) return Ok();
@@ -330,7 +403,7 @@ Status Catalog::ExpireTable(const TableName& name) {
 
 Micros Catalog::SnapshotTime() {
   const std::lock_guard lock(joint_commit_mutex_);
-  return std::max(clock_.Now(), last_commit_time());
+  return std::max(clock_.Now(), last_commit_time_.load());
 }
 
 Status Catalog::Maintain() {

@@ -33,6 +33,7 @@ struct Session {
   std::optional<catalog::DatasetName> temporary_dataset;
   std::map<std::string, std::shared_ptr<const sql::Routine>> temporary_routines;
   std::map<std::string, Value> variables;         // those now in scope
+  std::map<std::string, Field> variable_limits;   // of those declared like STRING(3)
   std::map<std::string, Value> system_variables;  // those that have been set, without the @@
   std::shared_ptr<Transaction> transaction;       // the open one
 };
@@ -85,6 +86,8 @@ struct Context {
   Micros statement_time = 0;
   // What the job's statements have billed so far.
   int64_t bytes_billed = 0;
+  // Set once a row access policy applies. The plan's counts of rows are then not reported.
+  bool reads_filtered_rows = false;
   // What Tarn took that BigQuery would refuse; shown on the job.
   std::set<std::string> tolerated;
   // The state of all that the job's names have resolved to, which its cached result depends on.

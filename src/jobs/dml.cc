@@ -183,6 +183,7 @@ Result<Outcome> RunTruncate(Context& context, const catalog::TableName& name) {
   const std::string path[] = {name.project, name.dataset, name.table};
   TARN_TRY(const sql::TablePtr target, MakeEnvironment(context)->FindTarget(path));
   const catalog::Table& table = static_cast<const ManagedTable&>(*target).stored;
+  TARN_CHECK(static_cast<const ManagedTable&>(*target).authorize({}));
   if (table.definition->require_partition_filter) {
     return QueryError("Cannot truncate table {}, which requires a partition filter", name.ToSql());
   }

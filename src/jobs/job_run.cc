@@ -71,6 +71,18 @@ Result<Outcome> Guarded(const std::function<Result<Outcome>()>& work) {
   }
 }
 
+// `@@query_label` holds "key:value,key:value".
+void AddQueryLabels(const Session& session, JobRecord& job) {
+  const auto found = session.system_variables.find("query_label");
+  if (found == session.system_variables.end() || found->second.is_null()) return;
+  for (const std::string_view label : Split(found->second.text(), ',')) {
+    const size_t colon = label.find(':');
+    if (colon == std::string_view::npos) continue;
+    MutableObject(MutableObject(job.resource, "configuration"),
+                  "labels")[TrimSpace(label.substr(0, colon))] = TrimSpace(label.substr(colon + 1));
+  }
+}
+
 // Gives rows that only memory holds an anonymous table, so that they can be fetched later.
 Status KeepRows(Context& context, Outcome& outcome) {
   if (!outcome.rows || context.dry_run ||
@@ -156,6 +168,7 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
   JobRecord child = NewJobRecord(
       name, caller_, started,
       {{"jobType", "QUERY"}, {"query", JsonObject{{"query", sql}, {"useLegacySql", false}}}});
+  AddQueryLabels(context.session, child);
   MarkRunning(child, started);
   MarkDone(child, outcome, context.location, context.services.clock.Now());
   JsonObject& statistics = MutableObject(child.resource, "statistics");
@@ -177,6 +190,10 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
 Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::string& location) {
   for (const auto& [name, value] : request_.system_variables)
     session.system_variables[name] = value;
+  {
+    const std::lock_guard lock(mutex_);
+    AddQueryLabels(session, record_);
+  }
   if (!session.id.empty())
     MutableObject(extra_statistics_, "sessionInfo")["sessionId"] = session.id;
   Context context{.services = services,
@@ -190,6 +207,7 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
                   .session = session,
                   .parameters = std::move(request_.parameters),
                   .statement_time = services.clock.Now()};
+  context.caller.job_project = context.project;
   const auto note_tolerated = [&] {
     if (!context.tolerated.empty())
       extra_statistics_["tolerated"] =

@@ -25,7 +25,8 @@ std::string Display(const JobName& name) {
 }
 
 bool Matches(const JobFilter& filter, const JsonObject& job) {
-  return StringAt(ObjectAt(job, "statistics"), "parentJobId") == filter.parent_job_id &&
+  return (filter.with_children ||
+          StringAt(ObjectAt(job, "statistics"), "parentJobId") == filter.parent_job_id) &&
          (filter.states.empty() ||
           std::ranges::count(filter.states, StringAt(ObjectAt(job, "status"), "state")) != 0);
 }

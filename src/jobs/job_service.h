@@ -39,6 +39,7 @@ using JobPtr = std::shared_ptr<Job>;
 struct JobFilter {
   bool all_users = false;
   std::string parent_job_id;        // lists its children; else only jobs with no parent
+  bool with_children = false;       // lists jobs whatever their parent
   std::vector<std::string> states;  // "DONE", "PENDING", "RUNNING"; empty for all
   std::optional<Micros> created_from;
   std::optional<Micros> created_to;

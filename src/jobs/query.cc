@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "formats/native.h"
 #include "jobs/billing.h"
+#include "jobs/governance/quota.h"
 #include "jobs/materialized_view.h"
 #include "jobs/query_plan.h"
 #include "jobs/result_store.h"
@@ -156,14 +157,17 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
     TARN_CHECK(sink(*std::move(constant)));
     return cost;
   }
+  const Cost estimate = CostOf(plan.uses, true);
+  TARN_CHECK(ChargeQuota(context, estimate.bytes_billed));
   const Micros start = context.services.clock.Now();
-  TARN_TRY(
-      const engine::Profile profile,
-      context.services.engine.Run(plan.relation, {.cancellation = &context.cancellation}, sink));
+  Result<engine::Profile> ran =
+      context.services.engine.Run(plan.relation, {.cancellation = &context.cancellation}, sink);
+  TARN_CHECK(ChargeQuota(context, (ran.ok() ? cost.bytes_billed : 0) - estimate.bytes_billed));
+  TARN_TRY(const engine::Profile profile, std::move(ran));
   cost.cpu_time = profile.cpu_time;
   context.bytes_billed += cost.bytes_billed;
-  if (statistics != nullptr) {
-    (*statistics)["estimatedBytesProcessed"] = JsonInteger(CostOf(plan.uses, true).bytes_processed);
+  if (statistics != nullptr && !context.reads_filtered_rows) {
+    (*statistics)["estimatedBytesProcessed"] = JsonInteger(estimate.bytes_processed);
     AddQueryPlan(profile, start, context.services.clock.Now(), *statistics);
   }
   return cost;

@@ -17,6 +17,8 @@ namespace {
 using catalog::TableKind;
 using catalog::TableName;
 
+using Opened = std::pair<catalog::Table, catalog::Protection>;
+
 constexpr std::string_view kRead = "bigquery.tables.getData";
 constexpr size_t kMostTables = 1000;
 
@@ -35,13 +37,17 @@ std::optional<Value> Lookup(const Map& map, std::string_view name) {
 
 class QueryEnvironment final : public sql::Environment {
  public:
-  // `home` is the dataset of the view or routine whose body this resolves, if any.
+  // `home` is the dataset of the view or routine whose body this resolves, if any, and `through`
+  // that one's resource name.
   QueryEnvironment(std::shared_ptr<Snapshot> snapshot, std::optional<catalog::DatasetName> home,
-                   std::optional<Timestamp> as_of = {})
+                   std::string through = {}, std::optional<Timestamp> as_of = {})
       : snapshot_(std::move(snapshot)),
         context_(snapshot_->context),
         home_(std::move(home)),
-        as_of_(as_of) {}
+        as_of_(as_of),
+        reader_(context_.caller) {
+    reader_.through = std::move(through);
+  }
 
   Result<sql::TableBinding> FindTable(sql::Path path, std::optional<Timestamp> as_of) override {
     TARN_TRY(const RowsPtr metadata, ReadMetadataView(context_, InHome(path)));
@@ -57,20 +63,27 @@ class QueryEnvironment final : public sql::Environment {
     TARN_CHECK(context_.UseLocation(name.parent()));
     if (name.table.ends_with('*')) return BindWildcard(name);
     if (!as_of) as_of = as_of_;
-    TARN_TRY(const catalog::Table table, Open(name, as_of, kRead));
-    return Bind(table, as_of);
+    TARN_TRY(const Opened opened, Open(name, as_of, kRead));
+    return Bind(opened, as_of);
   }
 
   Result<sql::TablePtr> FindTarget(sql::Path path) override {
     TARN_TRY(const TableName name, Resolve(path));
     TARN_CHECK(context_.UseLocation(name.parent()));
-    TARN_TRY(const catalog::Table table, Open(name, std::nullopt, "bigquery.tables.updateData"));
+    TARN_TRY(const Opened opened, Open(name, std::nullopt, "bigquery.tables.updateData"));
+    const catalog::Table& table = opened.first;
     if (table.definition->kind != TableKind::kTable) {
       return QueryError("DML is not allowed on {}, which is a {}", name.ToSql(),
                         KindName(table.definition->kind));
     }
-    TARN_TRY(sql::TableBinding binding, Bind(table, std::nullopt));
-    return std::move(binding.table);
+    const std::shared_ptr<ManagedTable> target = MakeScanTable(table);
+    // Only a statement that changes rows scans its target, and it must see them as they are.
+    target->authorize = [&context = context_, name,
+                         protection = opened.second](std::span<const size_t> fields) -> Status {
+      TARN_CHECK(context.services.access.Check(context.caller, kRead, name.Resource()));
+      return protection.CheckRaw(name, fields);
+    };
+    return target;
   }
 
   Result<std::shared_ptr<const sql::Routine>> FindRoutine(sql::Path path) override {
@@ -83,9 +96,10 @@ class QueryEnvironment final : public sql::Environment {
     if (!name.ok() || !context_.services.resources.Get(name->Resource("routines"))) return nullptr;
     TARN_CHECK(context_.UseLocation(name->parent()));
     TARN_TRY(const catalog::ResourcePtr stored,
-             context_.services.catalog.GetRoutine(context_.caller, *name));
+             context_.services.catalog.GetRoutine(reader_, *name));
     TARN_TRY(sql::Routine routine, RoutineFromJson(context_, *name, stored->document));
-    routine.environment = std::make_shared<QueryEnvironment>(snapshot_, name->parent());
+    routine.environment =
+        std::make_shared<QueryEnvironment>(snapshot_, name->parent(), stored->name);
     Depend(stored->etag);
     return std::make_shared<const sql::Routine>(std::move(routine));
   }
@@ -106,7 +120,9 @@ class QueryEnvironment final : public sql::Environment {
 
   std::optional<Value> FindSystemVariable(std::string_view name) override {
     std::optional<Value> value = Lookup(context_.session.system_variables, name);
-    if (EqualsIgnoreCase(name, "time_zone")) return value ? value : Value::String("UTC");
+    if (EqualsIgnoreCase(name, "time_zone"))
+      return value && !resolves_policy_ ? value : Value::String("UTC");
+    if (resolves_policy_) return std::nullopt;
     context_.dependencies.reset();
     if (value) return value;
     const std::string lower = ToLower(name);
@@ -156,36 +172,53 @@ class QueryEnvironment final : public sql::Environment {
     return {.table = std::move(table)};
   }
 
-  Result<catalog::Table> Open(const TableName& name, std::optional<Timestamp> as_of,
-                              std::string_view permission) {
+  Result<Opened> Open(const TableName& name, std::optional<Timestamp> as_of,
+                      std::string_view permission) {
     if (name.table.find_first_of("$@") != std::string::npos) {
       return QueryError("Table \"{}\" cannot include a decorator", name.ToSql());
     }
-    const auto& transaction = context_.session.transaction;
+    catalog::Catalog& catalog = context_.services.catalog;
+    TARN_TRY(Opened opened, catalog.GetProtectedTable(reader_, name, permission));
+    catalog::Table& table = opened.first;
     if (!as_of) {
-      return transaction ? transaction->Read(context_, name, permission)
-                         : TableAtSnapshot(context_, name, permission, snapshot_->time);
+      const auto& transaction = context_.session.transaction;
+      TARN_TRY(table, transaction ? transaction->Read(context_, table)
+                                  : catalog.Rewind(table, snapshot_->time));
+      return opened;
     }
-    TARN_TRY(catalog::Table current,
-             context_.services.catalog.GetTable(context_.caller, name, permission));
-    if (current.definition->kind == TableKind::kView) return current;
-    TARN_CHECK(RequireRows(current));
+    if (table.definition->kind == TableKind::kView) return opened;
+    TARN_CHECK(RequireRows(table));
     if (as_of->micros > Now().micros) {
       return QueryError("The timestamp of FOR SYSTEM_TIME AS OF cannot be in the future: {}",
                         FormatRfc3339(as_of->micros));
     }
     context_.dependencies.reset();  // the window moves on
-    return context_.services.catalog.GetTableAt(context_.caller, name, as_of->micros);
+    return catalog.GetProtectedTable(reader_, name, permission, as_of->micros);
   }
 
-  Result<sql::TableBinding> Bind(const catalog::Table& table, std::optional<Timestamp> as_of) {
+  // The table with the caller's row filter and masks, which nothing of the session can reach into.
+  sql::TableBinding Protected(sql::TablePtr scanned, const Opened& opened) {
+    const auto& [table, protection] = opened;
+    if (!protection.governed) return {.table = std::move(scanned)};
+    context_.dependencies.reset();
+    context_.reads_filtered_rows |= !protection.row_filter.empty();
+    auto environment = std::make_shared<QueryEnvironment>(snapshot_, table.name.parent());
+    environment->resolves_policy_ = true;
+    return {.table = std::move(scanned),
+            .row_filter = protection.row_filter,
+            .masks = protection.masks,
+            .view_environment = std::move(environment)};
+  }
+
+  Result<sql::TableBinding> Bind(const Opened& opened, std::optional<Timestamp> as_of) {
+    const catalog::Table& table = opened.first;
     const catalog::TableDefinition& definition = *table.definition;
     Depend(Format("{} {} {}", table.resource->etag, table.version->time, table.RowCount()));
     if (definition.kind == TableKind::kView || definition.kind == TableKind::kMaterializedView) {
       sql::TableBinding view{.view_name = table.name.ToSql(),
                              .view_query = std::string(definition.query()),
                              .view_environment = std::make_shared<QueryEnvironment>(
-                                 snapshot_, table.name.parent(), as_of)};
+                                 snapshot_, table.name.parent(), table.name.Resource(), as_of)};
       if (BoolAt(ObjectAt(definition.document, "view"), "useExplicitColumnNames")) {
         for (const Field& field : table.schema()) view.view_columns.push_back(field.name);
       }
@@ -194,7 +227,7 @@ class QueryEnvironment final : public sql::Environment {
     const std::pair key(table.name, as_of ? std::optional(as_of->micros) : std::nullopt);
     auto& tables = snapshot_->tables;
     if (const auto found = tables.find(key); found != tables.end())
-      return sql::TableBinding{.table = found->second};
+      return Protected(found->second, opened);
     if (const auto other = tables.lower_bound({table.name, std::nullopt});
         other != tables.end() && other->first.first == table.name) {
       return QueryError(
@@ -207,10 +240,19 @@ class QueryEnvironment final : public sql::Environment {
                        "Too many tables, views and user-defined functions for query: Max: {}",
                        kMostTables);
     }
-    if (definition.kind != TableKind::kExternal)
-      return sql::TableBinding{.table = tables[key] = MakeScanTable(table)};
-    TARN_TRY(sql::TablePtr external, OpenExternalTable(context_, table));
-    return Uncached(tables[key] = std::move(external));
+    std::shared_ptr<plan::ScanTable> scanned;
+    if (definition.kind == TableKind::kExternal) {
+      context_.dependencies.reset();
+      TARN_TRY(scanned, OpenExternalTable(context_, table));
+    } else {
+      scanned = MakeScanTable(table);
+    }
+    if (!opened.second.denied.empty()) {
+      scanned->authorize = [protection = opened.second](std::span<const size_t> fields) {
+        return protection.CheckColumns(fields);
+      };
+    }
+    return Protected(tables[key] = std::move(scanned), opened);
   }
 
   // An external table that the job's configuration defines for itself.
@@ -230,16 +272,18 @@ class QueryEnvironment final : public sql::Environment {
 
   Result<sql::TableBinding> BindWildcard(const TableName& pattern) {
     const std::string prefix = pattern.table.substr(0, pattern.table.size() - 1);
-    TARN_CHECK(context_.services.access.Check(context_.caller, "bigquery.tables.list",
+    TARN_CHECK(context_.services.access.Check(reader_, "bigquery.tables.list",
                                               pattern.parent().Resource()));
     std::vector<catalog::Table> tables;
     for (const auto& resource : context_.services.resources.Below(
              TableName{pattern.project, pattern.dataset, prefix}.Resource())) {
       const TableName name = TableName::FromResource(resource->name);
       if (name.Resource() != resource->name) continue;
-      auto table = Open(name, as_of_, kRead);
-      if (table.Is(Reason::kNotFound)) continue;  // expired
-      TARN_TRY(tables.emplace_back(), std::move(table));
+      Result<Opened> opened = Open(name, as_of_, kRead);
+      if (opened.Is(Reason::kNotFound)) continue;  // expired
+      TARN_CHECK(opened.status());
+      TARN_CHECK(opened->second.CheckWhole(opened->first));
+      tables.push_back(std::move(opened->first));
     }
     if (tables.empty()) return Invalid("{} does not match any table.", pattern.ToString());
     TARN_TRY(sql::TablePtr table, MakeWildcardTable(pattern.ToSql(), prefix, tables));
@@ -250,6 +294,8 @@ class QueryEnvironment final : public sql::Environment {
   Context& context_;
   std::optional<catalog::DatasetName> home_;
   std::optional<Timestamp> as_of_;  // of the view whose body this resolves
+  catalog::Caller reader_;
+  bool resolves_policy_ = false;
 };
 
 std::shared_ptr<Snapshot> TakeSnapshot(Context& context) {

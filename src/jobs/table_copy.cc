@@ -159,6 +159,7 @@ Result<Outcome> CopyTables(Context& context, CopyKind kind,
       names.front().table.find('$') != std::string::npos)
     target.settings = given.settings;
   TARN_TRY(WritePlan plan, PlanWrite(context, target, sources.front().schema(), true));
+  if (!plan.change.seen || plan.change.replace) plan.change.copy_of = sources.front().name;
   Outcome outcome{.destination = target.name};
   for (const catalog::Table& source : sources) outcome.cost.referenced_tables.insert(source.name);
   if (context.dry_run) return outcome;

@@ -25,23 +25,13 @@ Error NoTransaction(std::string_view verb) {
 
 }  // namespace
 
-Result<catalog::Table> TableAtSnapshot(Context& context, const catalog::TableName& name,
-                                       std::string_view permission, Micros time) {
-  catalog::Catalog& catalog = context.services.catalog;
-  TARN_TRY(catalog::Table table, catalog.GetTable(context.caller, name, permission));
-  const bool changed_since =
-      table.version->time > time && table.version->time <= catalog.last_commit_time();
-  if (!changed_since || name.parent().temporary()) return table;
-  auto earlier = catalog.GetTableAt(catalog::Caller::Owner(), name, time);
-  return earlier.ok() ? *std::move(earlier) : std::move(table);
-}
-
-Result<catalog::Table> Transaction::Read(Context& context, const catalog::TableName& name,
-                                         std::string_view permission) {
-  TARN_TRY(catalog::Table table, TableAtSnapshot(context, name, permission, start_));
+Result<catalog::Table> Transaction::Read(Context& context, catalog::Table latest) {
+  const catalog::TableName name = latest.name;
+  catalog::Table table = context.services.catalog.Rewind(std::move(latest), start_);
   const auto found = written_.find(name);
   if (found == written_.end()) return table;
-  if (found->second.base.resource->created != table.resource->created) {
+  if (found->second.base.resource->created != table.resource->created ||
+      !SameRows(*found->second.base.definition, *table.definition)) {
     if (!name.parent().temporary()) return TransactionAborted(name);
     written_.erase(found);  // this transaction has replaced it
     return table;
@@ -57,7 +47,7 @@ Status Transaction::Claim(Context& context, const catalog::TableName& name) {
   constexpr std::string_view kPermission = "bigquery.tables.updateData";
   TARN_TRY(const catalog::Table latest,
            context.services.catalog.GetTable(context.caller, name, kPermission));
-  TARN_TRY(catalog::Table snapshot, TableAtSnapshot(context, name, kPermission, start_));
+  const catalog::Table snapshot = context.services.catalog.Rewind(latest, start_);
   if (!Difference(*snapshot.version, *latest.version).empty()) return TransactionAborted(name);
   // What this transaction has appended so far moves onto the snapshot as it is now laid out.
   if (const auto found = written_.find(name); found != written_.end()) {

@@ -9,19 +9,14 @@
 
 namespace tarn::jobs {
 
-// The table as it was at `time`, or as it is if it did not exist then.
-Result<catalog::Table> TableAtSnapshot(Context& context, const catalog::TableName& name,
-                                       std::string_view permission, Micros time);
-
 // Nothing is stored before Commit, so dropping it rolls it back. Not thread-safe.
 class Transaction {
  public:
   explicit Transaction(Micros start) : start_(start) {}
 
   Micros start() const { return start_; }
-  // The table as this transaction sees it.
-  Result<catalog::Table> Read(Context& context, const catalog::TableName& name,
-                              std::string_view permission);
+  // `latest` as this transaction sees it.
+  Result<catalog::Table> Read(Context& context, catalog::Table latest);
   // Takes the right to delete the table's rows, until the end. It is `kWriteConflict` if another
   // transaction has it, or if any of the rows in this one's snapshot has changed since.
   Status Claim(Context& context, const catalog::TableName& name);

@@ -138,6 +138,7 @@ class Planner {
               }});
     std::vector<std::vector<size_t>> kept;
     for (const Scan& scan : scans) {
+      if (scan.table()->authorize) TARN_CHECK(scan.table()->authorize(scan.fields()));
       TARN_CHECK(scan.CheckRequiredFilter());
       TARN_CHECK(Estimate(scan, kept.emplace_back(scan.KeptShards())));
     }

@@ -53,6 +53,9 @@ struct ScanTable : sql::Table {
   bool integer_range = false;     // then no function of the key prunes
   bool billed = true;             // false for metadata and cached results
 
+  // If set, it is asked whether each scan may read the columns that it needs.
+  std::function<Status(std::span<const size_t> fields)> authorize;
+
   // What the engine reads. Planning gives each TableScan a ScanTable of its own with this filled
   // in, and no `shards`.
   std::vector<Piece> pieces;

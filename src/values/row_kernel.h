@@ -170,7 +170,8 @@ constexpr bool Owns() {
   if constexpr (requires(T value) { *value; }) {
     return Owns<std::decay_t<decltype(*std::declval<T>())>>();
   } else {
-    return !std::is_trivially_copyable_v<T>;
+    return !std::is_trivially_copyable_v<T> || std::is_same_v<T, std::string_view> ||
+           std::is_same_v<T, Cell>;
   }
 }
 
