@@ -110,10 +110,10 @@ void Finalize(Vector& from, AggregateInputData& input, Vector& result, idx_t cou
   WriteColumn(out.Finish(), result, offset);
 }
 
-void Destroy(Vector& from, AggregateInputData& input, idx_t count) {
-  const auto destroy = SlotOf(input).aggregate->destroy;
+// The bind data may be gone by now.
+void Destroy(Vector& from, AggregateInputData& /*input*/, idx_t count) {
   const States states(from, count);
-  for (idx_t row = 0; row < count; ++row) destroy(states[row]);
+  for (idx_t row = 0; row < count; ++row) FreeHeapState(states[row]);
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> Bind(
@@ -126,7 +126,7 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(
   function.varargs = duckdb::LogicalType::INVALID;
   function.return_type = EngineType(slot.result_type);
   function.function_info = duckdb::make_shared_ptr<SlotInfo>(slot);
-  if (slot.aggregate->destroy != nullptr) function.destructor = Destroy;
+  if (slot.aggregate->on_heap) function.destructor = Destroy;
   return duckdb::make_uniq<SlotData>(slot);
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/lowering/lowerer.h"
 #include "engine/lowering/support_kernels.h"
+#include "values/aggregate/aggregate_kernel.h"
 
 namespace tarn::engine {
 namespace {
@@ -13,6 +14,14 @@ using sql::AggregateCall;
 // However many numbers of this size there are, their sum is finite.
 constexpr double kSummableMagnitude = 1e100;
 constexpr double kMostRows = 1e19;
+// Each group reserves room for this many rows.
+constexpr int64_t kLargestHeap = 100;
+
+Value ResultOfNoRows(const AggregateKernel& kernel, const Type& type) {
+  const std::vector<std::byte> state(kernel.state_bytes);
+  ColumnBuilder out(type, 1);
+  return kernel.finish(state.data(), out, false).ok() ? Value(out.Finish()) : Value::Null(type);
+}
 
 std::string GroupingSetsSql(const sql::Aggregate& node, std::span<const Term> keys) {
   std::vector<std::string> sets;
@@ -54,8 +63,7 @@ class Lowerer::AggregateWriter {
         distinct_(call.distinct) {}
 
   Term Write() {
-    if (call_.filter)
-      filters_.push_back(Column(lowerer_.Evaluate(rows_, call_.filter, Use::kTruth)).sql);
+    if (call_.filter) filters_.push_back(Column(lowerer_.Evaluate(rows_, call_.filter)).sql);
     for (const sql::ExprPtr& argument : call_.arguments) arguments_.push_back(Input(argument));
     if (name_ == "MAX_BY" || name_ == "MIN_BY")
       return ValueAtExtreme(arguments_[1], name_ == "MAX_BY");
@@ -158,10 +166,28 @@ class Lowerer::AggregateWriter {
       // With DISTINCT, the key is the argument.
       order.push_back(lowerer_.OrderTermOf(rows_, distinct_ ? value : Input(key.value), key));
     }
+    if (!distinct_ && !order.empty() && call_.limit > 0 && call_.limit <= kLargestHeap) {
+      return lowerer_.FinishCollector(call_, FirstFew(order), false);
+    }
     // The engine's DISTINCT loses the order in which values first appear, and takes no other key.
     distinct_ = distinct_ && !order.empty() && order[0].key_sql() == value.sql;
     const std::string list = Apply("list", value.sql + OrderSql(order));
     return lowerer_.FinishCollector(call_, {list, Type::Array(value.type)}, distinct_);
+  }
+
+  // The first rows up to the call's limit, kept in a heap rather than sorted with all the others.
+  Term FirstFew(std::span<const OrderTerm> order) {
+    std::vector<std::string> parts;
+    for (const OrderTerm& term : order) {
+      parts.push_back(Format("{}, '{}'", term.key_sql(), term.direction()));
+    }
+    // The engine skips a NULL, but not a struct that holds one.
+    const Term& value = arguments_[0];
+    const std::string heap =
+        Apply("arg_min", Format("{}, create_sort_key({}), {}", StructOf({&value, 1}).sql,
+                                Join(parts, ", "), *call_.limit));
+    return {Format("list_transform({}, lambda p: struct_extract(p, 'f0'))", heap),
+            Type::Array(value.type)};
   }
 
   Term Reduce() {
@@ -180,7 +206,11 @@ class Lowerer::AggregateWriter {
     }
     if (const AggregateKernel* kernel = call_.function->aggregate) {
       const size_t slot = slots_.AddAggregate(*kernel, arguments_, type_, call_.safe);
-      return {Apply("tarn_aggregate", Format("{}, {}", slot, ListSql(arguments_))), type_};
+      const std::string sql = Apply("tarn_aggregate", Format("{}, {}", slot, ListSql(arguments_)));
+      // In a correlated subquery, the engine takes any aggregate of no rows but its count as NULL.
+      const Value of_none = ResultOfNoRows(*kernel, type_);
+      if (of_none.is_null()) return {sql, type_};
+      return {Format("coalesce({}, {})", sql, slots_.Constant(of_none).sql), type_};
     }
     const std::string sql = Apply(call_.function->native, value.sql);
     if (sum) return NarrowSum(sql, call_.safe);

@@ -161,7 +161,7 @@ Term Lowerer::ValuesOf(const ArrayRows& rows, const ExprPtr& value) {
 }
 
 Lowerer::ArrayRows Lowerer::FilterRows(ArrayRows rows, const ExprPtr& condition) {
-  rows.array = MapRows(rows, [&] { return Expression(condition, Use::kTruth); }, "list_filter");
+  rows.array = MapRows(rows, [&] { return Expression(condition); }, "list_filter");
   rows.single = false;
   return rows;
 }

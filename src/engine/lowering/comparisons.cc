@@ -12,6 +12,8 @@ namespace {
 // even under a conditional. Below it, the engine repeats the operand.
 constexpr size_t kItemsOfAJoin = 6;
 constexpr size_t kMostNativeItems = 500;
+// The engine repeats the operand of IN and BETWEEN, which nesting would make exponential.
+constexpr size_t kLongestRepeatedSql = 100;
 
 struct Operator {
   std::string_view name;
@@ -103,7 +105,7 @@ Term Between(Slots& slots, std::span<const Term> operands, Use use) {
                  CompareTerms(slots, "$less_or_equal", value, operands[2], use));
   }
   if (NeedsKey(value.type) || operands[1].MayBeNan() || operands[2].MayBeNan() ||
-      (value.MayBeNan() && use == Use::kValue)) {
+      (value.MayBeNan() && use == Use::kValue) || value.sql.size() >= kLongestRepeatedSql) {
     return ByKernel(slots, "$between", operands);
   }
   return {Format("({} BETWEEN {} AND {})", value.sql, operands[1].sql, operands[2].sql),
@@ -114,8 +116,9 @@ Term InList(Slots& slots, const Term& value, std::span<const Term> items, bool r
   const bool constant_items = AllConstant(items);
   const bool plain = !IsNested(value.type) && !NeedsKey(value.type) &&
                      !(value.MayBeNan() && std::ranges::any_of(items, &Term::MayBeNan));
-  const bool fits =
-      value.cheap() ? items.size() <= kMostNativeItems : repeatable && items.size() < kItemsOfAJoin;
+  const bool fits = value.cheap() ? items.size() <= kMostNativeItems
+                                  : repeatable && items.size() < kItemsOfAJoin &&
+                                        value.sql.size() < kLongestRepeatedSql;
   if (plain && fits && !(constant_items && value.constant)) {
     return {Format("({} IN ({}))", value.sql, ListSql(items)), TypeKind::kBool};
   }

@@ -15,6 +15,7 @@ using sql::ExprPtr;
 constexpr double kSafeMagnitude = 1e300;
 // The most text that is written out again for each use of a value.
 constexpr size_t kLongestRepeatedSql = 1 << 20;
+constexpr size_t kLongestRepeatedOperands = 300;
 
 std::string FillTemplate(std::string_view text, std::span<const Term> arguments) {
   std::string sql = "(";
@@ -151,18 +152,30 @@ std::optional<Term> Lowerer::LowerOperator(const sql::Call& call, std::span<cons
   return arguments.size() == 2 ? BoundedArithmetic(name, first, arguments[1]) : std::nullopt;
 }
 
+// The engine skips what a decided AND or OR leaves only where it selects rows. Elsewhere a kernel,
+// which may fail, is put under the operands before it, if those can be repeated.
 Term Lowerer::LowerConnective(const sql::Call& call, bool is_and, Use use) {
+  const std::string_view op = is_and ? "AND" : "OR";
   std::vector<std::string> parts;
+  size_t length = 0;
+  bool repeatable = use == Use::kValue;
   for (const ExprPtr& argument : call.arguments) {
     Term operand = Expression(argument, use);
     if (operand.constant && !operand.constant->is_null()) {
       if (operand.constant->boolean() != is_and) return operand;
-    } else {
-      parts.push_back(std::move(operand.sql));
+      continue;
     }
+    if (repeatable && !parts.empty() && operand.CallsKernel()) {
+      operand.sql = Format("(CASE WHEN {} IS DISTINCT FROM {} THEN {} END)", BalancedSql(parts, op),
+                           !is_and, operand.sql);
+    }
+    length += operand.sql.size();
+    repeatable = repeatable && length < kLongestRepeatedOperands && !sql::IsVolatile(argument) &&
+                 !NeedsSubquery(argument);
+    parts.push_back(std::move(operand.sql));
   }
   if (parts.empty()) return slots_.Constant(Value::Bool(is_and));
-  return {BalancedSql(parts, is_and ? "AND" : "OR"), TypeKind::kBool};
+  return {BalancedSql(parts, op), TypeKind::kBool};
 }
 
 // The engine runs a subquery whichever branch is taken. So where one may fail, the conditions

@@ -13,6 +13,8 @@ using JoinKind = sql::Join::Kind;
 
 // Joined to other rows, a longer constant array is read as a table.
 constexpr size_t kLongestUnnestedConstant = 64;
+// Each full join in parts doubles the text of those under it.
+constexpr size_t kLongestSql = 256 << 10;
 
 std::string_view JoinSql(JoinKind kind) {
   constexpr std::string_view kOperators[] = {"JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"};
@@ -93,8 +95,12 @@ Select Lowerer::FullJoinInParts(const sql::Relation& relation, const sql::Join& 
     const Term null = slots_.Constant(Value::Null(column.type));
     padded.push_back(*(right.Has(*value.column) ? value : NewColumn(right, null)).column);
   }
-  const std::string both =
-      Format("(({}) UNION ALL ({}))", matched, std::move(right).Render(padded));
+  std::string both = Format("(({}) UNION ALL ({}))", matched, std::move(right).Render(padded));
+  if (both.size() > kLongestSql) {
+    Fail({Reason::kResourcesExceeded,
+          "The query is too complex: too many FULL JOINs in a subquery"});
+    both.clear();
+  }
   return Select::From(both, slots_.NewName(), Declare(relation.columns));
 }
 

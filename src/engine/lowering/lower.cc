@@ -1,6 +1,7 @@
 #include "engine/lowering/lower.h"
 
 #include "engine/lowering/lowerer.h"
+#include "engine/lowering/support_kernels.h"
 #include "sql/tree_walk.h"
 
 namespace tarn::engine {
@@ -39,9 +40,19 @@ Term Lowerer::Materialize(Select& rows, const Term& value) {
   return value.column && rows.Has(*value.column) ? value : NewColumn(rows, value);
 }
 
+// The engine moves a filter down by replacing the columns in it with their definitions, so a chain
+// of them can grow exponentially. It stops at a volatile one.
 Term Lowerer::NewColumn(Select& rows, const Term& value) {
+  constexpr size_t kLongestExpansion = 20'000;
   const Name name = slots_.NewName();
-  rows.Compute(name, value.sql);
+  size_t inherited = 0;
+  for (const Name read : NamesIn(value.sql)) inherited += expansions_[read.number];
+  if (inherited > kLongestExpansion) {
+    rows.Compute(name, slots_.Call(CopyArgument, value, value.type, {.is_volatile = true}).sql);
+  } else {
+    rows.Compute(name, value.sql);
+    expansions_[name.number] = inherited + value.sql.size();
+  }
   return Term::Of(name, value.type).Bounded(value.bound);
 }
 

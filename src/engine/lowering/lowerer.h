@@ -183,6 +183,8 @@ class Lowerer {
   Slots slots_;
   Status failure_;
   std::unordered_map<int, Term> columns_;  // by id
+  // By a computed column's number, the length of its text with all that it reads written out.
+  std::unordered_map<int, size_t> expansions_;
   std::unordered_map<int, CteState> ctes_;
   Place place_;
   // Holds if the subquery being lowered is to run at all. Its sources give no rows otherwise.

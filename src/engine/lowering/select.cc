@@ -1,7 +1,6 @@
 #include "engine/lowering/select.h"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
 namespace tarn::engine {
@@ -9,17 +8,6 @@ namespace {
 
 // The engine refuses a larger LIMIT or OFFSET, and adds the two.
 constexpr int64_t kMostRows = int64_t{1} << 60;
-
-// Lowered text holds no text of the user's, so a `v` before digits is always a Name.
-bool Mentions(std::string_view sql, const std::unordered_set<int>& names) {
-  if (names.empty()) return false;
-  for (size_t at = sql.find('v'); at != std::string_view::npos; at = sql.find('v', at + 1)) {
-    int number = -1;
-    std::from_chars(sql.data() + at + 1, sql.data() + sql.size(), number);
-    if (names.contains(number)) return true;
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -152,7 +140,8 @@ void Select::Nest() {
 }
 
 void Select::Admit(std::string_view sql) {
-  if (sealed_ || Mentions(sql, computed_)) Nest();
+  const auto is_computed = [&](Name name) { return computed_.contains(name.number); };
+  if (sealed_ || (!computed_.empty() && std::ranges::any_of(NamesIn(sql), is_computed))) Nest();
 }
 
 void Select::Flatten() {

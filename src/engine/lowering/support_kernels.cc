@@ -15,6 +15,8 @@ namespace {
 
 constexpr int64_t kMostRounds = 500;
 
+Cell Itself(Cell value) { return value; }
+
 int64_t TotalMicros(Interval interval) { return static_cast<int64_t>(interval.TotalMicros()); }
 
 template <bool kForEquality>
@@ -135,6 +137,7 @@ Result<Column> RepeatBoundValue(const KernelCall& call) {
                 .owner = entries};
 }
 
+Result<Column> CopyArgument(const KernelCall& call) { return RowKernel<Itself>(call); }
 Result<Column> IntervalKey(const KernelCall& call) { return RowKernel<TotalMicros>(call); }
 Result<Column> NestedGroupKey(const KernelCall& call) { return NestedKey<false>(call); }
 Result<Column> NestedEqualityKey(const KernelCall& call) { return NestedKey<true>(call); }
@@ -200,7 +203,7 @@ Result<Column> AggregateElements(const KernelCall& call) {
       status = kernel.add({&argument, 1}, length, &bytes, 0, call.safe);
     }
     if (status.ok()) status = kernel.finish(bytes, out, call.safe);
-    if (kernel.destroy != nullptr) kernel.destroy(bytes);
+    if (kernel.on_heap) FreeHeapState(bytes);
     TARN_CHECK(status);
   }
   return out.Finish();

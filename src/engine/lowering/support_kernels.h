@@ -10,6 +10,9 @@ namespace tarn::engine {
 // () -> the Value that is bound.
 Result<Column> RepeatBoundValue(const KernelCall& call);
 
+// (T) -> T.
+Result<Column> CopyArgument(const KernelCall& call);
+
 // ---- Keys ----
 
 // (INTERVAL) -> INT64, which compares as the interval does.

@@ -1,6 +1,7 @@
 #include "engine/lowering/term.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "engine/lowering/support_kernels.h"
@@ -62,6 +63,18 @@ Result<Column> CompleteCall(const KernelCall& call) {
 }
 
 }  // namespace
+
+// The text holds none of the user's, so a `v` before digits is always a name.
+std::vector<Name> NamesIn(std::string_view sql) {
+  std::vector<Name> names;
+  for (size_t at = sql.find('v'); at != std::string_view::npos; at = sql.find('v', at + 1)) {
+    int number = 0;
+    if (std::from_chars(sql.data() + at + 1, sql.data() + sql.size(), number).ec == std::errc()) {
+      names.push_back({number});
+    }
+  }
+  return names;
+}
 
 Term::Term(std::string sql, Type type)
     : sql(std::move(sql)), type(std::move(type)), bound(BoundOfType(this->type.kind())) {}

@@ -18,6 +18,9 @@ struct Name {
   bool operator==(const Name&) const = default;
 };
 
+// Each mention of a column in lowered text.
+std::vector<Name> NamesIn(std::string_view sql);
+
 // An expression in DuckDB's SQL, and what is known of its value.
 struct Term {
   Term() = default;
@@ -28,6 +31,7 @@ struct Term {
   bool cheap() const { return column || constant || in_lambda; }
   bool IsTrue() const { return constant && !constant->is_null() && constant->boolean(); }
   bool MayBeNan() const;
+  bool CallsKernel() const { return sql.find("tarn_call(") != std::string::npos; }
   // The same value under a type of the same shape.
   Term As(const Type& same_shape) const;
   Term Bounded(double magnitude) &&;

@@ -21,8 +21,15 @@ struct AggregateKernel {
   Status (*merge)(const std::byte* from, std::byte* into, bool safe);
   // Appends one value of `out.type()`.
   Status (*finish)(const std::byte* state, ColumnBuilder& out, bool safe);
-  // nullptr if a state holds no memory.
-  void (*destroy)(std::byte* state);
+  // If set, a state starts with a pointer to a HeapState, or nullptr, and needs FreeHeapState.
+  bool on_heap;
 };
+
+struct HeapState {
+  virtual ~HeapState() = default;
+};
+
+// It needs no kernel, since the engine may free states after it has forgotten whose they are.
+inline void FreeHeapState(std::byte* state) { delete *reinterpret_cast<HeapState**>(state); }
 
 }  // namespace tarn

@@ -8,7 +8,6 @@
 
 #include "values/aggregate/aggregates.h"
 #include "values/aggregate/row_aggregate.h"
-#include "values/aggregate/sketch_bytes.h"
 #include "values/comparison.h"
 
 namespace tarn::aggregates {
@@ -18,6 +17,37 @@ constexpr uint32_t kMagic = 0x314c4b54;  // "TKL1"
 constexpr int64_t kMostQuantiles = 100'000;
 constexpr int64_t kHeaviest = std::numeric_limits<int32_t>::max();
 constexpr uint8_t kMostLevels = 64;
+
+template <typename T>
+void Put(std::string& out, const T& value) {
+  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+// Its length, and then its items.
+template <typename T>
+void Put(std::string& out, const std::vector<T>& items) {
+  Put(out, static_cast<uint32_t>(items.size()));
+  out.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T));
+}
+
+// Each Take reads from the front of `bytes`, and is false if they are too few.
+template <typename T>
+bool Take(std::string_view& bytes, T& value) {
+  if (bytes.size() < sizeof value) return false;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.remove_prefix(sizeof value);
+  return true;
+}
+
+template <typename T>
+bool Take(std::string_view& bytes, std::vector<T>& items) {
+  uint32_t count = 0;
+  if (!Take(bytes, count) || bytes.size() / sizeof(T) < count) return false;
+  items.resize(count);
+  if (count > 0) std::memcpy(items.data(), bytes.data(), count * sizeof(T));
+  bytes.remove_prefix(count * sizeof(T));
+  return true;
+}
 
 class Sketch {
  public:

@@ -9,7 +9,7 @@
 // rows, and so does Finish: with no rows the result is NULL, or `kOfNoRows` if the class has it.
 #pragma once
 
-#include <new>
+#include <type_traits>
 
 #include "values/aggregate/aggregate_kernel.h"
 #include "values/row_kernel.h"
@@ -22,6 +22,10 @@ template <typename State>
 struct Holder {
   static constexpr bool kInPlace = std::is_trivially_copyable_v<State> && alignof(State) <= 8;
 
+  struct Boxed final : HeapState {
+    State state;
+  };
+
   static Holder& At(std::byte* bytes) { return *reinterpret_cast<Holder*>(bytes); }
   static const Holder& At(const std::byte* bytes) {
     return *reinterpret_cast<const Holder*>(bytes);
@@ -31,7 +35,7 @@ struct Holder {
     if constexpr (kInPlace) {
       return held;
     } else {
-      return *held;
+      return static_cast<const Boxed*>(held)->state;
     }
   }
 
@@ -40,7 +44,7 @@ struct Holder {
       if constexpr (kInPlace) {
         held = State();
       } else {
-        held = new State();
+        held = new Boxed();
       }
       has_rows = true;
     }
@@ -59,7 +63,7 @@ struct Holder {
     return Ok();
   }
 
-  std::conditional_t<kInPlace, State, State*> held;
+  std::conditional_t<kInPlace, State, HeapState*> held;
   bool has_rows;
   bool failed;
 };
@@ -108,17 +112,11 @@ Status Finish(const std::byte* bytes, ColumnBuilder& out, bool safe) {
   return Ok();
 }
 
-template <typename State>
-void Destroy(std::byte* bytes) {
-  if constexpr (!Holder<State>::kInPlace) delete Holder<State>::At(bytes).held;
-}
-
 }  // namespace row_aggregate
 
 template <typename State>
 inline constexpr AggregateKernel kRowAggregate = {
     sizeof(row_aggregate::Holder<State>), row_aggregate::Add<State>, row_aggregate::Merge<State>,
-    row_aggregate::Finish<State>,
-    row_aggregate::Holder<State>::kInPlace ? nullptr : row_aggregate::Destroy<State>};
+    row_aggregate::Finish<State>, !row_aggregate::Holder<State>::kInPlace};
 
 }  // namespace tarn

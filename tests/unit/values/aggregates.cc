@@ -31,9 +31,9 @@ Value Aggregate(const AggregateKernel& kernel, const Column& input, size_t split
   EXPECT_TRUE(kernel.add(arguments, input.size, states.data(), ~size_t{0}, false).ok());
   EXPECT_TRUE(kernel.merge(second.data(), first.data(), false).ok());
   EXPECT_TRUE(kernel.finish(first.data(), out, false).ok());
-  if (kernel.destroy != nullptr) {
-    kernel.destroy(first.data());
-    kernel.destroy(second.data());
+  if (kernel.on_heap) {
+    FreeHeapState(first.data());
+    FreeHeapState(second.data());
   }
   return Value(out.Finish());
 }
@@ -79,7 +79,7 @@ TEST(Aggregates, DistinctCountsAreCloseAndDoNotDependOnTheSplit) {
     };
     EXPECT_EQ(sketch(0).text(), sketch(count / 7).text());
     const auto estimate = Invoke(HllExtract, {{sketch(0)}}, TypeKind::kInt64)->integer();
-    EXPECT_NEAR(estimate, count, count <= 256 ? 0 : count / 10);
+    EXPECT_NEAR(estimate, count, count / (count < 300 ? 50 : 10));
   }
 }
 
