@@ -31,6 +31,17 @@ Cost CostOf(std::span<const plan::TableUse> uses, bool estimate) {
   return cost;
 }
 
+void CreditSkippedBlocks(const engine::Profile& profile, std::span<plan::TableUse> uses) {
+  for (plan::TableUse& use : uses) {
+    std::optional<int64_t> read;
+    for (const engine::Stage& stage : profile.stages) {
+      if (stage.table == use.table->name) read = read.value_or(0) + stage.rows_read;
+    }
+    if (read && read < use.clustered_rows)
+      use.bytes = static_cast<int64_t>(Int128{use.bytes} * *read / *use.clustered_rows);
+  }
+}
+
 int64_t BilledBytes(const Cost& cost) {
   if (cost.bytes_processed == 0) return 0;
   return std::max((cost.bytes_processed + kMebibyte - 1) / kMebibyte * kMebibyte,

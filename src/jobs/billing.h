@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "engine/engine.h"
 #include "jobs/context.h"
 #include "plan/planner.h"
 
@@ -10,6 +11,9 @@ namespace tarn::jobs {
 
 // `estimate` counts as a dry run does, without what clustering saves.
 Cost CostOf(std::span<const plan::TableUse> uses, bool estimate);
+
+// Lowers the bytes of clustered tables to the share of their rows that the engine did not skip.
+void CreditSkippedBlocks(const engine::Profile& profile, std::span<plan::TableUse> uses);
 
 // The bytes processed, rounded up to a MiB and to 10 MiB for each table.
 int64_t BilledBytes(const Cost& cost);

@@ -111,6 +111,7 @@ void BillTarget(const sql::Mutation& mutation, const ManagedTable& target, plan:
     for (const Field& field : target.stored.schema()) use.bytes += catalog::LiveBytes(live, field);
   }
   use.estimated_bytes = use.bytes;
+  use.clustered_rows.reset();
 }
 
 Result<Outcome> Apply(Context& context, const sql::Mutation& mutation) {

@@ -148,7 +148,7 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
   if (rewritten != relation) TARN_CHECK(CheckQuery(relation));
   if (statistics != nullptr && !views.empty())
     MutableObject(*statistics, "materializedViewStatistics")["materializedView"] = std::move(views);
-  TARN_TRY(const plan::Plan plan,
+  TARN_TRY(plan::Plan plan,
            plan::MakePlan(rewritten, {.dry_run = context.dry_run, .approve = approve}));
   Cost cost = CostOf(plan.uses, context.dry_run);
   if (context.dry_run) return cost;
@@ -162,6 +162,8 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
   const Micros start = context.services.clock.Now();
   Result<engine::Profile> ran =
       context.services.engine.Run(plan.relation, {.cancellation = &context.cancellation}, sink);
+  if (ran.ok()) CreditSkippedBlocks(*ran, plan.uses);
+  cost = CostOf(plan.uses, false);
   TARN_CHECK(ChargeQuota(context, (ran.ok() ? cost.bytes_billed : 0) - estimate.bytes_billed));
   TARN_TRY(const engine::Profile profile, std::move(ran));
   cost.cpu_time = profile.cpu_time;

@@ -120,8 +120,7 @@ class QueryEnvironment final : public sql::Environment {
 
   std::optional<Value> FindSystemVariable(std::string_view name) override {
     std::optional<Value> value = Lookup(context_.session.system_variables, name);
-    if (EqualsIgnoreCase(name, "time_zone"))
-      return value && !resolves_policy_ ? value : Value::String("UTC");
+    if (EqualsIgnoreCase(name, "time_zone")) return resolves_policy_ ? std::nullopt : value;
     if (resolves_policy_) return std::nullopt;
     context_.dependencies.reset();
     if (value) return value;

@@ -79,6 +79,11 @@ class Scan {
     return ranges.empty() || Admits(ranges, Reach::kMonotone);
   }
 
+  bool FiltersOnClustering() const {
+    return std::ranges::any_of(table_->clustering,
+                               [&](size_t field) { return filtered_.contains(field); });
+  }
+
   bool IsStored(const Piece& piece, size_t field) const {
     return field != table_->row_id &&
            std::ranges::count(piece.constants, field, &std::pair<size_t, Value>::first) == 0;
@@ -204,7 +209,11 @@ class Planner {
     if (scan.sample_percent()) Sample(pieces, *scan.sample_percent());
     for (const Located& at : pieces) use.estimated_bytes += Count(Tally::kEstimate, scan, at);
     std::erase_if(pieces, [&](const Located& at) { return !scan.Admits(at.piece, true); });
-    for (const Located& at : pieces) use.bytes += Count(Tally::kActual, scan, at);
+    if (!scan.FiltersOnClustering()) use.clustered_rows.reset();
+    for (const Located& at : pieces) {
+      use.bytes += Count(Tally::kActual, scan, at);
+      if (use.clustered_rows) *use.clustered_rows += static_cast<int64_t>(at.piece.source->rows());
+    }
     return Ok();
   }
 

@@ -17,7 +17,10 @@ struct TableUse {
   std::set<size_t> fields;
   std::set<size_t> shards;      // those that partition pruning kept
   int64_t estimated_bytes = 0;  // what a dry run reports
-  int64_t bytes = 0;            // after clustering has skipped what it can
+  int64_t bytes = 0;            // after clustering has skipped whole pieces
+  // The rows that `bytes` stands for, if every scan filters on a clustering column; the engine
+  // then skips blocks of them too.
+  std::optional<int64_t> clustered_rows = 0;
 };
 
 struct Plan {
