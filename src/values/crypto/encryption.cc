@@ -95,9 +95,7 @@ Result<std::string> WithNewPrimary(Keyset keyset, string_view key_type) {
   return keyset.Serialize();
 }
 
-Result<std::string> Created(std::optional<string_view> key_type) {
-  return WithNewPrimary({}, key_type.value_or("NULL"));
-}
+Result<std::string> Created(string_view key_type) { return WithNewPrimary({}, key_type); }
 
 Result<std::string> Rotated(string_view bytes, string_view key_type) {
   TARN_TRY(Keyset keyset, Keyset::Parse(bytes));

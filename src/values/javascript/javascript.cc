@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "values/javascript/interpreter.h"
+#include "values/row_kernel.h"
 
 namespace tarn {
 namespace {
@@ -72,6 +73,10 @@ Result<Column> JavaScriptKernel(const KernelCall& call) {
   ColumnBuilder out(call.result_type, call.rows);
   for (size_t row = 0; row < call.rows; ++row) {
     const Status status = function.AppendResult(out, call.arguments, row);
+    if (out.MemoryBytes() > row_kernel::kMaxKernelOutputBytes) {
+      return MakeError(Reason::kResourcesExceeded,
+                       "Resources exceeded during query execution: a UDF's results are too large");
+    }
     if (status.ok()) continue;
     if (!call.safe || !status.Is(Reason::kInvalidQuery)) return status;
     out.Truncate(row);

@@ -70,6 +70,11 @@ void AppendLiteral(std::string& out, Cell cell) {
       AppendQuotedForm(out.append("CAST("), cell);
       out += " AS FLOAT64)";
       return;
+    case TypeKind::kNumeric:
+    case TypeKind::kBigNumeric:
+      AppendFractional(out.append(KindName(cell.kind())).append(" \""), cell);
+      out += '"';
+      return;
     case TypeKind::kString:
     case TypeKind::kBytes:
       return AppendQuoted(out, cell.text(), cell.kind() == TypeKind::kBytes);
