@@ -71,7 +71,7 @@ Result<AggregateCall> ResolveArguments(const Scope& scope, const BuiltinCall& wr
   AggregateCall call{.column = scope.analysis().NewColumn(std::move(resolved.type)),
                      .function = resolved.function,
                      .arguments = std::move(resolved.arguments),
-                     .safe = written.safe,
+
                      .distinct = syntax.distinct,
                      .having_max = syntax.having_max};
   if (syntax.nulls != ast::Call::Nulls::kDefault) {
@@ -108,8 +108,8 @@ bool SamePlainCall(const AggregateCall& a, const AggregateCall& b) {
   const auto plain = [](const AggregateCall& call) {
     return call.order.empty() && !call.limit && !call.filter && !call.having;
   };
-  return a.function == b.function && a.safe == b.safe && a.distinct == b.distinct &&
-         a.nulls == b.nulls && plain(a) && plain(b) &&
+  return a.function == b.function && a.distinct == b.distinct && a.nulls == b.nulls && plain(a) &&
+         plain(b) &&
          std::ranges::equal(a.arguments, b.arguments, [](const ExprPtr& x, const ExprPtr& y) {
            return SameExpr(*x, *y) && !IsVolatile(x);
          });

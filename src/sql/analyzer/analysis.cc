@@ -40,12 +40,18 @@ bool CountFields(const Type& type, int depth, size_t& count) {
   });
 }
 
+std::string ZoneIn(Environment& environment, std::string_view otherwise) {
+  const std::optional<Value> zone = environment.FindSystemVariable("time_zone");
+  return std::string(zone && !zone->is_null() ? zone->text() : otherwise);
+}
+
 }  // namespace
 
-Analysis::Analysis(Environment& environment) : environment_(environment), zone_(kUtc) {
-  const std::optional<Value> zone = environment.FindSystemVariable("time_zone");
-  if (zone && !zone->is_null()) zone_ = zone->text();
-}
+Analysis::ZoneOf::ZoneOf(Analysis& analysis, Environment& environment, std::string_view otherwise)
+    : analysis_(analysis), before_(std::exchange(analysis.zone_, ZoneIn(environment, otherwise))) {}
+
+Analysis::Analysis(Environment& environment)
+    : environment_(environment), zone_(ZoneIn(environment, kUtc)) {}
 
 std::vector<ColumnDef> Analysis::NewColumns(std::span<const Type> types) {
   std::vector<ColumnDef> columns;

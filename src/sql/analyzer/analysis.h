@@ -35,6 +35,19 @@ class Analysis {
     Analysis& analysis_;
   };
 
+  // For as long as it lives, zone() is the @@time_zone of `environment`, or else `otherwise`.
+  class ZoneOf {
+   public:
+    ZoneOf(Analysis& analysis, Environment& environment, std::string_view otherwise);
+    ZoneOf(const ZoneOf&) = delete;
+    ZoneOf& operator=(const ZoneOf&) = delete;
+    ~ZoneOf() { analysis_.zone_ = std::move(before_); }
+
+   private:
+    Analysis& analysis_;
+    std::string before_;
+  };
+
   explicit Analysis(Environment& environment);
 
   // The statement's own environment, whichever view or routine is being expanded.
@@ -53,6 +66,8 @@ class Analysis {
   int levels() const { return levels_; }
   // Counts work that is neither a Level nor a new column towards the statement's size.
   void Grow(size_t units) { bulk_ += static_cast<int64_t>(units); }
+  // Counts one expansion of a view or a routine, whose text is parsed again each time.
+  void Expand(std::string_view text) { Grow(50 + text.size() / 8); }
   void Hold(const Value& constant) { Grow(constant.column().MemoryBytes() / 1024); }
   // Counts `value`'s type and constant, and fails if the type is too deep or too wide.
   Status Weigh(const Expr& value);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "sql/functions/signature.h"
-
 namespace tarn::sql {
 namespace {
 
@@ -24,16 +22,6 @@ RelationPtr ProjectOnto(std::vector<ColumnDef> columns, Project project) {
 }
 
 }  // namespace
-
-const Function* FindExactOverload(std::string_view name, std::initializer_list<Type> parameters) {
-  const auto is = [](const Signature::Parameter& parameter, const Type& type) {
-    return parameter.pattern.kind == TypePattern::Kind::kExact && parameter.pattern.type == type;
-  };
-  for (const Function* function : FindFunction(name)) {
-    if (std::ranges::equal(SignatureOf(*function).parameters, parameters, is)) return function;
-  }
-  return nullptr;
-}
 
 ExprPtr NullOf(const Type& type) { return MakeLiteral(Value::Null(type)); }
 ExprPtr BoolOf(bool value) { return MakeLiteral(Value::Bool(value)); }

@@ -2,7 +2,6 @@
 // callers pass parts whose types already fit.
 #pragma once
 
-#include <initializer_list>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -12,9 +11,6 @@
 namespace tarn::sql {
 
 inline constexpr std::string_view kUtc = "UTC";
-
-// The overload of `name` whose parameters have exactly these types, or nullptr.
-const Function* FindExactOverload(std::string_view name, std::initializer_list<Type> parameters);
 
 ExprPtr NullOf(const Type& type);
 ExprPtr BoolOf(bool value);

@@ -150,13 +150,10 @@ Status ResolveArgument(const Scope& scope, const BuiltinCall& call, const ast::A
   return Ok();
 }
 
-Result<Operand> ResolveScalarCall(const Scope& scope, const BuiltinCall& call) {
+Result<Operand> ResolveScalarCall(const Scope& scope, const BuiltinCall& call, bool safe) {
   TARN_CHECK(RefuseModifiers(call.syntax, Format("scalar function {}", call.name), call.at));
-  if (call.safe && (call.overloads[0]->traits & kConditional) != 0) {
-    return SqlError(call.at, "Function {} cannot be called with the SAFE. prefix", call.name);
-  }
   TARN_TRY(ResolvedCall resolved, ResolveBuiltin(scope, call));
-  Call node{resolved.function, std::move(resolved.arguments), call.safe};
+  Call node{resolved.function, std::move(resolved.arguments), safe};
   return Operand{MakeExpr(std::move(resolved.type), std::move(node)), call.at,
                  call.name == "ERROR" ? Form::kNull : Form::kComputed};
 }
@@ -164,39 +161,35 @@ Result<Operand> ResolveScalarCall(const Scope& scope, const BuiltinCall& call) {
 }  // namespace
 
 Result<Operand> ResolveCall(const Scope& scope, const ast::Call& call, SourceLocation at) {
+  Operand result{.at = at};
   if (scope.calls != nullptr && scope.calls->intercept) {
-    TARN_TRY(ExprPtr value, scope.calls->intercept(scope, call, at));
-    if (value) return Operand{std::move(value), at};
+    TARN_TRY(result.expr, scope.calls->intercept(scope, call, at));
+    if (result.expr) return result;
   }
-  return ResolveOrdinaryCall(scope, call, at);
-}
-
-Result<Operand> ResolveOrdinaryCall(const Scope& scope, const ast::Call& call, SourceLocation at) {
   TARN_CHECK(CheckSpelling(scope, call.function));
   Path path = call.function.parts;
   const bool safe = path.size() > 1 && EqualsIgnoreCase(path[0], "SAFE");
   if (safe) path = path.subspan(1);
-  BuiltinCall builtin{call, at, ToUpper(tarn::Join(path, ".")), safe};
+  BuiltinCall builtin{call, at, ToUpper(tarn::Join(path, "."))};
   if (!builtin.name.starts_with('$')) builtin.overloads = FindFunction(builtin.name);
-  const auto* intrinsic = std::ranges::find(kIntrinsics, builtin.name, &Intrinsic::name);
-  Operand result{.at = at};
   // A temporary function hides a built-in one.
-  if (path.size() == 1 || builtin.overloads.empty()) {
-    TARN_TRY(const auto routine, scope.source.environment.FindRoutine(path));
-    if (routine) {
-      TARN_TRY(result.expr, CallRoutine(scope, *routine, call, safe, at));
-      return result;
-    }
-  }
-  if (intrinsic != std::end(kIntrinsics)) {
-    TARN_TRY(result.expr, ResolveIntrinsic(scope, *intrinsic, call, at));
-  } else if (builtin.overloads.empty()) {
+  TARN_TRY(const auto routine, path.size() == 1 || builtin.overloads.empty()
+                                   ? scope.source.environment.FindRoutine(path)
+                                   : nullptr);
+  const auto* intrinsic = std::ranges::find(kIntrinsics, builtin.name, &Intrinsic::name);
+  if (!routine && builtin.overloads.empty() && intrinsic == std::end(kIntrinsics)) {
     return FunctionNotFound(path, builtin.name, at);
-  } else if (builtin.overloads[0]->kind == FunctionKind::kScalar) {
-    return ResolveScalarCall(scope, builtin);
-  } else {
-    TARN_TRY(result.expr, ResolveAggregateCall(scope, builtin));
   }
+  const Function* first = routine || builtin.overloads.empty() ? nullptr : builtin.overloads[0];
+  const bool scalar = first != nullptr && first->kind == FunctionKind::kScalar;
+  if (safe && (!scalar || (first->traits & kConditional) != 0)) {
+    return SqlError(at, "Function {} cannot be called with the SAFE. prefix",
+                    tarn::Join(path, "."));
+  }
+  if (scalar) return ResolveScalarCall(scope, builtin, safe);
+  TARN_TRY(result.expr, routine            ? CallRoutine(scope, *routine, call, at)
+                        : first != nullptr ? ResolveAggregateCall(scope, builtin)
+                                           : ResolveIntrinsic(scope, *intrinsic, call, at));
   return result;
 }
 

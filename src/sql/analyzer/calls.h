@@ -13,15 +13,13 @@
 namespace tarn::sql {
 
 Result<Operand> ResolveCall(const Scope& scope, const ast::Call& call, SourceLocation at);
-// As ResolveCall, past the clause's own functions.
-Result<Operand> ResolveOrdinaryCall(const Scope& scope, const ast::Call& call, SourceLocation at);
 
 // A call of a function of the catalogue.
 struct BuiltinCall {
   const ast::Call& syntax;
   SourceLocation at;
   std::string name;  // upper case, without SAFE.
-  bool safe;
+
   std::span<const Function* const> overloads;
 };
 

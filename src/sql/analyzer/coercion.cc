@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sql/analyzer/build.h"
+#include "sql/functions/signature.h"
 #include "values/cast.h"
 
 namespace tarn::sql {
@@ -63,15 +64,6 @@ bool Identical(const Type& a, const Type& b) {
          std::ranges::equal(a.fields(), b.fields(), [](const auto& x, const auto& y) {
            return x.name == y.name && Identical(x.type, y.type);
          });
-}
-
-// `nested`, an ARRAY or a STRUCT, with `change(index, type)` for each part.
-template <typename Change>
-Type MapParts(const Type& nested, Change change) {
-  if (nested.Is(kArray)) return Type::Array(change(0, nested.element()));
-  std::vector<StructField> fields(nested.fields().begin(), nested.fields().end());
-  for (size_t i = 0; i < fields.size(); ++i) fields[i].type = change(i, fields[i].type);
-  return Type::Struct(std::move(fields));
 }
 
 std::optional<Type> StructSupertype(std::span<const Operand* const> structs) {
@@ -135,9 +127,12 @@ bool TypeCasts(const Type& from, const Type& to) {
 // A cast to or from TIMESTAMP outside UTC is the function that is named after its result.
 ExprPtr ZonedCast(const ExprPtr& value, const Type& to, bool safe, std::string_view zone) {
   if (zone == kUtc || value->type.Is(kTimestamp) == to.Is(kTimestamp)) return nullptr;
-  const Function* function = FindExactOverload(KindName(to.kind()), {value->type, kString});
-  if (function == nullptr) return nullptr;
-  return MakeExpr(to, Call{function, {value, MakeLiteral(Value::String(zone))}, safe});
+  for (const Function* function : FindFunction(KindName(to.kind()))) {
+    if ((function->traits & kDefaultZone) == 0) continue;
+    if (SignatureOf(*function).parameters[0].pattern.type != value->type) continue;
+    return MakeExpr(to, Call{function, {value, MakeLiteral(Value::String(zone))}, safe});
+  }
+  return nullptr;
 }
 
 struct Conversion {
@@ -267,15 +262,12 @@ Result<ExprPtr> CastTo(const Operand& operand, const Type& to, bool safe, std::s
 Type MergeCollation(const Type& type, const Type& other) {
   if (!other.ContainsCollation()) return type;
   if (other.collated()) return other;
-  return MapParts(type, [&](size_t index, const Type& part) {
-    return MergeCollation(part, PartType(other, index));
-  });
-}
-
-Type WithoutCollation(const Type& type) {
-  if (!type.ContainsCollation()) return type;
-  if (type.collated()) return kString;
-  return MapParts(type, [](size_t, const Type& part) { return WithoutCollation(part); });
+  if (type.Is(kArray)) return Type::Array(MergeCollation(type.element(), other.element()));
+  std::vector<StructField> fields(type.fields().begin(), type.fields().end());
+  for (size_t i = 0; i < fields.size(); ++i) {
+    fields[i].type = MergeCollation(fields[i].type, other.fields()[i].type);
+  }
+  return Type::Struct(std::move(fields));
 }
 
 bool SupportsEquality(const Type& type) { return SupportsGrouping(type) && !type.Contains(kArray); }

@@ -45,7 +45,6 @@ Result<ExprPtr> CastTo(const Operand& operand, const Type& to, bool safe, std::s
 
 // `type`, collated wherever `other` is too. Requires the same shape.
 Type MergeCollation(const Type& type, const Type& other);
-Type WithoutCollation(const Type& type);
 
 bool SupportsEquality(const Type& type);
 // For GROUP BY and SELECT DISTINCT.

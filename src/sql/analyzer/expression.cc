@@ -120,7 +120,9 @@ class NodeResolver {
   }
 
   Result<Operand> operator()(const ast::SystemVariable& variable) const {
-    const auto value = environment().FindSystemVariable(variable.name);
+    const auto value = EqualsIgnoreCase(variable.name, "time_zone")
+                           ? Value::String(scope_.zone())
+                           : environment().FindSystemVariable(variable.name);
     if (!value) return SqlError(at_, "Unrecognized name: @@{}", variable.name);
     scope_.analysis().NoteNondeterminism();
     return Operand{MakeLiteral(*value), at_};
@@ -163,8 +165,12 @@ class NodeResolver {
       fields.push_back({structure.is_tuple ? "" : AliasOf(field), operands.back().type()});
       parts.push_back(operands.back().expr);
     }
-    return Constructed(Nest(Type::Struct(std::move(fields)), std::move(parts)), at_,
-                       std::move(operands));
+    ExprPtr value = Nest(Type::Struct(std::move(fields)), std::move(parts));
+    // A STRUCT of literals is itself one, in which a FLOAT64 is a number and no longer its digits.
+    if (value->As<Literal>() != nullptr) {
+      for (Operand& operand : operands) operand.digits.clear();
+    }
+    return Constructed(std::move(value), at_, std::move(operands));
   }
 
   Result<Operand> operator()(const ast::Subquery& subquery) const {

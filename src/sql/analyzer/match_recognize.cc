@@ -110,9 +110,9 @@ class Recognizer {
       return SqlError(at, "{} takes a value and a number of rows, and cannot be nested", name);
     }
     const InsideCall inside(*scope.calls, Calls::Inside::kWindow);
-    TARN_TRY(ResolvedCall resolved,
-             ResolveBuiltin(
-                 scope, {call, at, name, false, FindFunction(name == "PREV" ? "LAG" : "LEAD")}));
+    TARN_TRY(
+        ResolvedCall resolved,
+        ResolveBuiltin(scope, {call, at, name, FindFunction(name == "PREV" ? "LAG" : "LEAD")}));
     WindowCall& window = scope.calls->windows.emplace_back(window_);
     window.call = {analysis_.NewColumn(resolved.type), resolved.function,
                    std::move(resolved.arguments)};
@@ -217,7 +217,7 @@ class Recognizer {
     TARN_CHECK(RefuseModifiers(call, name, at));
     if (picks) {
       TARN_TRY(ExprPtr value,
-               ResolveAggregateCall(scope, {call, at, name, false, FindFunction("ANY_VALUE")}));
+               ResolveAggregateCall(scope, {call, at, name, FindFunction("ANY_VALUE")}));
       calls_.aggregates.back().having = Part(kPosition);
       calls_.aggregates.back().having_max = name == "LAST";
       return value;

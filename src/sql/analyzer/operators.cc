@@ -72,17 +72,12 @@ Result<Operand> PartCalled(std::string_view name, SourceLocation at) {
   return Operand{Int64Of(static_cast<int64_t>(*part)), at, Form::kPart};
 }
 
-// The one column of the subquery of IN or LIKE ANY.
-Result<Output> ResolveColumnQuery(const Scope& scope, const ast::Query& query,
-                                  std::string_view kind) {
-  TARN_TRY(Output output, ResolveQuery(scope, query));
-  if (output.names.size() == 1) return output;
-  return SqlError(query.at, "Subquery of type {} must have only one output column", kind);
-}
-
 Result<ExprPtr> ResolveInQuery(const Scope& scope, const Operand& operand,
                                const ast::Query& query) {
-  TARN_TRY(Output output, ResolveColumnQuery(scope, query, "IN"));
+  TARN_TRY(Output output, ResolveQuery(scope, query));
+  if (output.names.size() != 1) {
+    return SqlError(query.at, "Subquery of type IN must have only one output column");
+  }
   const std::array pair = {operand, Operand{MakeRef(output.relation->columns[0]), query.at}};
   const std::optional<Type> type = Supertype(pair);
   if (!type || !SupportsEquality(*type)) {
@@ -109,6 +104,9 @@ Result<ExprPtr> ResolveIn(const Scope& scope, const ast::Quantified& node, Opera
   if (node.query) return ResolveInQuery(scope, operand, *node.query);
   if (node.array) {
     TARN_TRY(const Operand array, ResolveUnnested(scope, *node.array, "IN"));
+    if (operand.type().ContainsCollation() || array.type().ContainsCollation()) {
+      return SqlError(at, "Collation is not allowed on the arguments of IN UNNEST");
+    }
     return Apply(scope, {"$in_array", "IN UNNEST"}, std::array{operand, array}, at);
   }
   TARN_TRY(std::vector<Operand> operands, ResolveAll(scope, node.list));
@@ -121,9 +119,7 @@ Result<Operand> ResolvePatterns(const Scope& scope, const ast::Quantified& node,
                                 const Operand& operand) {
   if (node.array) return ResolveUnnested(scope, *node.array, "LIKE");
   if (node.query) {
-    TARN_TRY(const Output output, ResolveColumnQuery(scope, *node.query, "LIKE"));
-    return Operand{MakeExpr(Type::Array(output.relation->columns[0].type),
-                            Subquery{Subquery::Kind::kArray, output.relation})};
+    return SqlError(node.query->at, "LIKE ANY and LIKE ALL take a list or UNNEST, not a subquery");
   }
   TARN_TRY(std::vector<Operand> operands, ResolveAll(scope, node.list));
   operands.insert(operands.begin(), operand);

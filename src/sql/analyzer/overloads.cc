@@ -263,9 +263,14 @@ class CallMaker {
   Status RunCheck(ResolvedCall& call) const {
     if (function_.check == nullptr) return Ok();
     std::vector<CheckedArgument> checked;
-    for (const ExprPtr& argument : call.arguments) {
-      const auto* literal = argument->As<Literal>();
-      checked.push_back({argument->type, literal != nullptr ? &literal->value : nullptr});
+    for (size_t i = 0; i < call.arguments.size(); ++i) {
+      const Expr& argument = *call.arguments[i];
+      const Operand* given = fit_.slots()[i].argument;
+      const auto* literal = argument.As<Literal>();
+      // A check sees an argument's own collation, even where the parameter drops it.
+      checked.push_back(
+          {given != nullptr && given->type().collated() ? given->type() : argument.type,
+           literal != nullptr ? &literal->value : nullptr});
     }
     const Status status = function_.check(checked, call.type);
     return status.ok() ? Ok() : Locate(status.error(), site_.at);

@@ -170,6 +170,9 @@ class Pivoting {
 Result<std::vector<ExprPtr>> ResolveGroup(const Scope& scope, const Rows& input,
                                           const ast::Unpivot::Group& group,
                                           std::set<const NamedColumn*>& taken) {
+  for (const ast::Identifier& table : group.tables) {
+    if (!table.empty()) return SqlError(table.at, "UNPIVOT takes only unqualified column names");
+  }
   std::vector<ExprPtr> parts;
   std::vector<std::string> names;
   for (const ast::Identifier& name : group.columns) {

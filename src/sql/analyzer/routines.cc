@@ -29,11 +29,10 @@ Result<Source> BodySource(const Source& caller, const Routine& routine, SourceLo
     return SqlError(at, "Function {} calls itself, or functions call each other more than {} deep",
                     routine.name, kMaxRoutineDepth);
   }
-  return Source{.analysis = caller.analysis,
-                .environment = routine.environment ? *routine.environment : caller.environment,
-                .sees_variables = false,
-                .view_depth = caller.view_depth,
-                .routine_depth = caller.routine_depth + 1};
+  caller.analysis.Expand(routine.body);
+  Source source = caller.Stored(routine.environment.get());
+  ++source.routine_depth;
+  return source;
 }
 
 // A fault in the body of `routine`, as its caller is told of it. Only the outermost call adds to
@@ -57,7 +56,13 @@ Error WrongArguments(const Routine& routine, std::string_view fault, SourceLocat
 Result<ExprPtr> ResolveArgument(const Scope& scope, const Routine& routine,
                                 const Parameter& parameter, const ast::Expr& argument) {
   TARN_TRY(const Operand value, Resolve(scope, argument));
-  const Type type = parameter.type.value_or(WithoutCollation(value.type()));
+  if (value.type().ContainsCollation()) {
+    return SqlError(
+        value.at,
+        "Collation is not allowed on argument {} of {}. Use COLLATE(arg, '') to remove collation",
+        parameter.name, routine.name);
+  }
+  const Type type = parameter.type.value_or(value.type());
   if (Coerces(value, type)) return Coerce(value, type, scope.zone());
   return WrongArguments(routine,
                         Format("argument {} has type {}", parameter.name, value.type().ToString()),
@@ -68,7 +73,11 @@ Result<ExprPtr> ResolveArgument(const Scope& scope, const Routine& routine,
 Result<ExprPtr> ResolveBody(const Scope& scope, const Routine& routine) {
   TARN_TRY(const ast::ExprPtr body, ParseExpression(routine.body));
   TARN_TRY(const Operand value, Resolve(scope, *body));
-  const Type type = routine.result.value_or(WithoutCollation(value.type()));
+  if (value.type().ContainsCollation()) {
+    return SqlError(value.at,
+                    "Collation in return type of user-defined function body is not allowed");
+  }
+  const Type type = routine.result.value_or(value.type());
   if (Coerces(value, type)) return Coerce(value, type, scope.zone());
   return SqlError(value.at,
                   "Function declared to return {} but the function body produces "
@@ -90,11 +99,12 @@ Result<std::shared_ptr<const void>> CompileBody(const Routine& routine) {
 }
 
 Result<ExprPtr> CallJavaScript(const Scope& scope, const Routine& routine,
-                               std::span<const ast::Expr* const> arguments, bool safe) {
+                               std::span<const ast::Expr* const> arguments) {
   if (routine.kind == Routine::Kind::kAggregate) {
     return NotImplemented("aggregate functions in JavaScript");
   }
-  Call call{.function = &kJavaScript, .safe = safe};
+  Call call{.function = &kJavaScript};
+  scope.analysis().Expand(routine.body);
   TARN_TRY(call.bound, CompileBody(routine));
   for (size_t i = 0; i < arguments.size(); ++i) {
     TARN_TRY(call.arguments.emplace_back(),
@@ -133,6 +143,9 @@ Result<Output> SelectColumns(const Scope& scope, Output table, const Type& wante
     }
     const Operand column =
         table.OperandAt(std::ranges::find_if(table.names, named) - table.names.begin(), at);
+    if (column.type().ContainsCollation()) {
+      return SqlError(at, "Collation is not allowed on column {} of {}", field.name, what);
+    }
     TARN_TRY(ExprPtr value,
              Expect(scope, column, field.type, Format("Column {} of {}", field.name, what)));
     columns.push_back(scope.analysis().NewComputed(std::move(value)));
@@ -250,7 +263,7 @@ Result<Type> CheckFunction(const Routine& routine, Source source) {
 }  // namespace
 
 Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const ast::Call& call,
-                            bool safe, SourceLocation at) {
+                            SourceLocation at) {
   const bool aggregate = routine.kind == Routine::Kind::kAggregate;
   if (!aggregate && routine.kind != Routine::Kind::kScalar) {
     return SqlError(at, "{} is not expected here: {}",
@@ -260,9 +273,7 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
   TARN_CHECK(RefuseModifiers(call, Format("user-defined function {}", routine.name), at));
   TARN_TRY(const auto arguments,
            ArrangeArguments(routine, call.arguments, false, routine.parameters.size(), at));
-  if (routine.javascript) return CallJavaScript(scope, routine, arguments, safe);
-  if (safe)
-    return SqlError(at, "SQL function {} cannot be called with the SAFE. prefix", routine.name);
+  if (routine.javascript) return CallJavaScript(scope, routine, arguments);
   if (aggregate) TARN_CHECK(CheckAggregateAllowed(scope, routine.name, at));
   TARN_TRY(Source source, BodySource(scope.source, routine, at));
   Bindings bindings(scope.analysis());

@@ -12,7 +12,7 @@ namespace tarn::sql {
 
 // A scalar or aggregate function, in SQL or JavaScript.
 Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const ast::Call& call,
-                            bool safe, SourceLocation at);
+                            SourceLocation at);
 
 // A table function. `piped`, if given, is its first table argument.
 Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,

@@ -126,6 +126,11 @@ struct Source {
   Names arguments;             // of a routine
   int view_depth = 0;
   int routine_depth = 0;
+
+  // A stored text that this one uses. Its names resolve in `home`, or else where this one's do.
+  Source Stored(Environment* home) const {
+    return {analysis, home != nullptr ? *home : environment, false, {}, view_depth, routine_depth};
+  }
 };
 
 // Gives the SELECT-list item that an alias names, or nullptr.

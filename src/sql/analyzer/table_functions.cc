@@ -113,18 +113,18 @@ std::string Numbered(char letter, size_t count) {
 
 // ---- RANGE_SESSIONIZE ----
 
+// As in BigQuery, a NULL range has no session but joins all the others of its partition into one.
 constexpr std::string_view kSessionize = R"(
   FROM input
-  |> EXTEND r IS NULL AS absent,
-            IFNULL(UNIX_MICROS(CAST(RANGE_START(r) AS TIMESTAMP)), -0x7fffffffffffffff) AS low,
+  |> EXTEND IFNULL(UNIX_MICROS(CAST(RANGE_START(r) AS TIMESTAMP)), -0x7fffffffffffffff) AS low,
             IFNULL(UNIX_MICROS(CAST(RANGE_END(r) AS TIMESTAMP)), 0x7fffffffffffffff) AS high
-  |> EXTEND MAX(high) OVER (PARTITION BY {0} absent ORDER BY low, high
+  |> EXTEND MAX(high) OVER (PARTITION BY {0} TRUE ORDER BY low, high
                             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reached
-  |> EXTEND COUNTIF(low {1} reached) OVER (PARTITION BY {0} absent ORDER BY low, high) AS session
-  |> SELECT whole.*, IF(absent, NULL, RANGE(
+  |> EXTEND COUNTIF(low {1} reached) OVER (PARTITION BY {0} TRUE ORDER BY low, high) AS session
+  |> SELECT whole.*, IF(r IS NULL, NULL, RANGE(
          IF(LOGICAL_OR(RANGE_START(r) IS NULL) OVER w, NULL, MIN(RANGE_START(r)) OVER w),
          IF(LOGICAL_OR(RANGE_END(r) IS NULL) OVER w, NULL, MAX(RANGE_END(r)) OVER w))) session_range
-     WINDOW w AS (PARTITION BY {0} absent, session))";
+     WINDOW w AS (PARTITION BY {0} r IS NULL, session))";
 
 Result<Output> Sessionize(const Arguments& arguments) {
   TARN_TRY(const Rows input, arguments.Table("table_name"));

@@ -16,12 +16,9 @@ Result<Output> ExpandView(const Source& user, const TableBinding& view) {
     return QueryError("View {} refers to itself, or views are nested more than {} levels deep",
                       view.view_name, kMaxViewDepth - 1);
   }
-  const Source source{
-      .analysis = user.analysis,
-      .environment = view.view_environment ? *view.view_environment : user.environment,
-      .sees_variables = false,
-      .view_depth = user.view_depth + 1,
-      .routine_depth = user.routine_depth};
+  Source source = user.Stored(view.view_environment.get());
+  ++source.view_depth;
+  user.analysis.Expand(view.view_query);
   TARN_TRY(const ast::QueryPtr query, ParseQuery(view.view_query));
   TARN_TRY(Output output, ResolveQuery({.source = source, .root = Scope::Root::kTopLevel}, *query));
   output = Flatten(user.analysis, std::move(output));
@@ -36,8 +33,12 @@ Result<Output> ExpandView(const Source& user, const TableBinding& view) {
 }
 
 // The rows of a table that its reader may see, as they may see them.
-Result<Rows> ScanProtected(const Source& source, const TableBinding& binding) {
-  Rows rows = ScanTable(source.analysis, binding.table, "");
+Result<Rows> ScanProtected(const Source& reader, const TableBinding& binding) {
+  Rows rows = ScanTable(reader.analysis, binding.table, "");
+  if (binding.row_filter.empty() && binding.masks.empty()) return rows;
+  // The reader's temporary functions and time zone must not change what a policy means.
+  const Source source = reader.Stored(binding.view_environment.get());
+  const Analysis::ZoneOf zone(source.analysis, source.environment, kUtc);
   if (!binding.row_filter.empty()) {
     TARN_TRY(ExprPtr filter, ResolveStored(source, rows.names, binding.row_filter, TypeKind::kBool,
                                            "Row access policy"));
@@ -58,6 +59,9 @@ Result<Rows> ScanProtected(const Source& source, const TableBinding& binding) {
 
 Result<std::optional<Timestamp>> ResolveAsOf(const Scope& scope, const ast::ExprPtr& expr) {
   if (!expr) return std::nullopt;
+  // This clause is one of BigQuery's two whose default zone is not UTC.
+  const Analysis::ZoneOf zone(scope.analysis(), scope.analysis().environment(),
+                              "America/Los_Angeles");
   TARN_TRY(const Value time,
            ResolveConstant(scope, *expr, TypeKind::kTimestamp, "FOR SYSTEM_TIME AS OF"));
   if (time.is_null()) return SqlError(expr->at, "FOR SYSTEM_TIME AS OF must not be NULL");
@@ -130,11 +134,7 @@ Result<Rows> ResolveSample(const Scope& scope, const Rows& input, const ast::Sam
 
 Result<ExprPtr> ResolveStored(const Source& source, const Names& names, std::string_view sql,
                               const Type& type, std::string_view what) {
-  const Source stored{.analysis = source.analysis,
-                      .environment = source.environment,
-                      .sees_variables = false,
-                      .view_depth = source.view_depth,
-                      .routine_depth = source.routine_depth};
+  const Source stored = source.Stored(nullptr);
   const Scope scope{.source = stored, .names = &names, .clause = what};
   TARN_TRY(const ast::ExprPtr expr, ParseExpression(sql));
   TARN_TRY(const Operand value, Resolve(scope, *expr));
