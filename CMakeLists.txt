@@ -26,6 +26,6 @@ enable_testing()
 
 # Lowest layer first: a layer includes only those before it.
 foreach(folder src/base src/values src/formats src/storage src/catalog src/sql src/plan src/engine
-               src/jobs src/api src/cli tests/unit bench)
+               src/jobs src/services src/api src/cli tests/unit bench)
   add_subdirectory(${folder})
 endforeach()

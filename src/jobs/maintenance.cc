@@ -1,6 +1,6 @@
 #include "jobs/maintenance.h"
 
-#include <chrono>
+
 
 #include "base/system.h"
 #include "catalog/buckets.h"
@@ -13,7 +13,7 @@
 namespace tarn::jobs {
 namespace {
 
-constexpr std::chrono::seconds kTick(1);
+
 constexpr int kTicksBeforeFirstSweep = 30;
 constexpr int kTicksBetweenSweeps = 300;
 
@@ -23,27 +23,12 @@ void LogFailure(const Status& status) {
 
 }  // namespace
 
-Maintenance::Maintenance(Services& services) : services_(services), thread_([this] { Loop(); }) {}
+Maintenance::Maintenance(Services& services) : services_(services), ticker_(kSecond, [this] { Tick(); }) {}
 
-Maintenance::~Maintenance() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_all();
-  thread_.join();
-}
-
-void Maintenance::Loop() {
-  for (int64_t tick = 1;; ++tick) {
-    {
-      std::unique_lock lock(mutex_);
-      if (wake_.wait_for(lock, kTick, [&] { return stopping_; })) return;
-    }
-    const std::lock_guard lock(work_mutex_);
-    LogFailure(Compact());
-    if (tick % kTicksBetweenSweeps == kTicksBeforeFirstSweep) LogFailure(Sweep());
-  }
+void Maintenance::Tick() {
+  const std::lock_guard lock(work_mutex_);
+  LogFailure(Compact());
+  if (++ticks_ % kTicksBetweenSweeps == kTicksBeforeFirstSweep) LogFailure(Sweep());
 }
 
 Status Maintenance::Compact() {

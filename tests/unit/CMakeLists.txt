@@ -1,6 +1,6 @@
 # One test program for each folder here, named FOLDER_test, linking the layers up to that one.
 set(layers)
-foreach(layer base values formats storage catalog sql plan engine jobs api)
+foreach(layer base values formats storage catalog sql plan engine jobs services api)
   list(APPEND layers ${layer})
   tarn_sources(sources ${layer})
   if(sources)

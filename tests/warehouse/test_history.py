@@ -54,7 +54,7 @@ def test_a_dropped_table_comes_back_by_a_copy(project):
     project.run("DROP TABLE t; CREATE TABLE t AS SELECT 'other' AS s")
     copy(project, "t@-300000", "recovered")
     copy(project, "t@0", "oldest")
-    assert project.rows("FROM recovered UNION ALL FROM oldest") == [(7,), (7,)]
+    assert project.rows("(FROM recovered) UNION ALL (FROM oldest)") == [(7,), (7,)]
 
 
 def test_a_dropped_dataset_comes_back_whole(project):

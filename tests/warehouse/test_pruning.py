@@ -89,7 +89,7 @@ def test_a_required_filter_holds(orchard, sql):
             "UNION ALL SELECT n FROM g WHERE picked >= '2025-09-11'",
             3,
         ),
-        ("FROM (FROM guarded UNION ALL FROM guarded) |> WHERE picked < '2025-09-03'", 2),
+        ("FROM ((FROM guarded) UNION ALL (FROM guarded)) |> WHERE picked < '2025-09-03'", 2),
         ("SELECT 1 FROM (SELECT 1) LEFT JOIN guarded ON picked < '2025-09-03'", 2),
         ("DECLARE d DATE DEFAULT '2025-09-02'; SELECT n FROM guarded WHERE DATE(picked) = d", 1),
         (

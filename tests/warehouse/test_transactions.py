@@ -42,7 +42,7 @@ def test_a_failed_script_rolls_back_every_table(project):
         project.run(
             "BEGIN TRANSACTION; DELETE a WHERE TRUE; INSERT b SELECT DIV(n, 0) FROM b; COMMIT"
         )
-    assert project.rows("FROM a UNION ALL FROM b") == [(1,), (1,)]
+    assert project.rows("(FROM a) UNION ALL (FROM b)") == [(1,), (1,)]
 
 
 def test_sixteen_writers_keep_the_total_and_lose_no_update(project):

@@ -1,0 +1,1 @@
+tarn_layer(services tarn_jobs)
