@@ -30,7 +30,7 @@ void DropNestedNulls(Json& json) {
 
 Result<Json> ParseJson(std::string_view text) {
   boost::json::parse_options options;
-  options.max_depth = 200;
+  options.max_depth = 400;  // well above what a request may have, since stored records wrap those
   options.numbers = boost::json::number_precision::precise;
   boost::json::parser parser({}, options);
   boost::system::error_code error;

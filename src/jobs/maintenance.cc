@@ -1,7 +1,5 @@
 #include "jobs/maintenance.h"
 
-
-
 #include "base/system.h"
 #include "catalog/buckets.h"
 #include "catalog/catalog.h"
@@ -13,7 +11,6 @@
 namespace tarn::jobs {
 namespace {
 
-
 constexpr int kTicksBeforeFirstSweep = 30;
 constexpr int kTicksBetweenSweeps = 300;
 
@@ -23,7 +20,8 @@ void LogFailure(const Status& status) {
 
 }  // namespace
 
-Maintenance::Maintenance(Services& services) : services_(services), ticker_(kSecond, [this] { Tick(); }) {}
+Maintenance::Maintenance(Services& services)
+    : services_(services), ticker_(kSecond, [this] { Tick(); }) {}
 
 void Maintenance::Tick() {
   const std::lock_guard lock(work_mutex_);

@@ -15,7 +15,6 @@ namespace tarn::jobs {
 class Maintenance {
  public:
   explicit Maintenance(Services& services);
-  
 
   // Does everything now, on this thread, whether or not it is due.
   Status RunAll();

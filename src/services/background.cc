@@ -4,7 +4,8 @@
 
 namespace tarn::services {
 
-Background::Background(Host host) : host_(std::move(host)), ticker_(std::in_place, kSecond, [this] { TickAll(); }) {}
+Background::Background(Host host)
+    : host_(std::move(host)), ticker_(std::in_place, kSecond, [this] { TickAll(); }) {}
 
 Background::~Background() {
   ticker_.reset();
@@ -18,7 +19,8 @@ void Background::TickAll() {
     if (i == services_.size()) return;
     Service& service = *services_[i];
     lock.unlock();
-    if (const Status ticked = service.Tick(); !ticked.ok()) Log(Severity::kError, "Background work failed: " + ticked.error().message);
+    if (const Status ticked = service.Tick(); !ticked.ok())
+      Log(Severity::kError, "Background work failed: " + ticked.error().message);
   }
 }
 

@@ -50,7 +50,8 @@ constexpr PredefinedRole kRoles[] = {
      "roles/bigquery.metadataViewer bigquery.tables.getData bigquery.tables.export "
      "bigquery.tables.createSnapshot"},
     {"roles/bigquery.dataEditor",
-     "roles/bigquery.dataViewer bigquery.datasets.create bigquery.tables.create "
+     "roles/bigquery.dataViewer bigquery.tables.createIndex bigquery.tables.deleteIndex "
+     "bigquery.datasets.create bigquery.tables.create "
      "bigquery.tables.update bigquery.tables.updateData "
      "bigquery.tables.delete bigquery.tables.restoreSnapshot bigquery.routines.create "
      "bigquery.routines.update bigquery.routines.delete"},
