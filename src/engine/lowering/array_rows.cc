@@ -14,6 +14,9 @@ using sql::ColumnDef;
 using sql::ExprPtr;
 using sql::RelationPtr;
 
+// The engine's time to plan doubles with each lambda inside another.
+constexpr int kDeepestLambda = 20;
+
 // Any other array is the same for all rows, and is better read once, as a table.
 bool VariesOrIsShort(const ExprPtr& array) {
   constexpr int64_t kShortBytes = 256;
@@ -63,10 +66,6 @@ Term LambdaParameter(Name name, const Type& type) {
   Term parameter(Format("p{}", name.number), type);
   parameter.in_lambda = true;
   return parameter;
-}
-
-Term ListOfOne(const Term& element) {
-  return {Format("list_value({})", element.sql), Type::Array(element.type)};
 }
 
 }  // namespace
@@ -135,6 +134,12 @@ Term Lowerer::MapRows(const ArrayRows& rows, const std::function<Term()>& body,
                       std::string_view function) {
   const Scoped place(place_, place_.InLambda());
   const Term element = LambdaParameter(slots_.NewName(), rows.array.type.element());
+  const Scoped depth(lambda_depth_, lambda_depth_ + 1);
+  if (lambda_depth_ > kDeepestLambda) {
+    Fail({Reason::kResourcesExceeded,
+          "The query is too complex: array subqueries and calls of SQL functions are nested too "
+          "deeply"});
+  }
   Unpack(element, rows.columns);
   const Term result = body();
   if (result.sql == element.sql && function == "list_transform") {

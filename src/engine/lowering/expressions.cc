@@ -159,8 +159,10 @@ Term Lowerer::LowerConnective(const sql::Call& call, bool is_and, Use use) {
   std::vector<std::string> parts;
   size_t length = 0;
   bool repeatable = use == Use::kValue;
+  const Scoped outer(place_, place_);
   for (const ExprPtr& argument : call.arguments) {
     Term operand = Expression(argument, use);
+    place_.conditional = true;
     if (operand.constant && !operand.constant->is_null()) {
       if (operand.constant->boolean() != is_and) return operand;
       continue;
@@ -193,7 +195,7 @@ Term Lowerer::Hoist(const Term& value) {
 
 Term Lowerer::LowerCase(std::span<const ExprPtr> arguments, const Type& type, Use use) {
   const bool guarded = MustGuard(arguments);
-  const Scoped untaken(place_.guard, place_.guard);
+  const Scoped outer(place_, place_);
   std::string branches;
   double bound = 0;
   size_t last = arguments.size() - 1;
@@ -201,6 +203,7 @@ Term Lowerer::LowerCase(std::span<const ExprPtr> arguments, const Type& type, Us
     Term condition = Expression(arguments[i], Use::kTruth);
     if (condition.IsTrue()) last = i + 1;
     if (condition.constant) continue;
+    place_.conditional = true;
     if (guarded) condition = NewColumn(*place_.rows, Hoist(condition));
     {
       const Scoped taken(place_.guard, guarded ? Both(place_.guard, condition.sql) : place_.guard);
@@ -219,13 +222,14 @@ Term Lowerer::LowerCase(std::span<const ExprPtr> arguments, const Type& type, Us
 }
 
 Term Lowerer::LowerCoalesce(std::span<const ExprPtr> arguments, const Type& type) {
-  const Scoped untaken(place_.guard, place_.guard);
+  const Scoped outer(place_, place_);
   const bool guarded = MustGuard(arguments);
   std::vector<Term> choices;
   double bound = 0;
   for (const ExprPtr& argument : arguments) {
     Term choice = Expression(argument);
     if (choice.constant && choice.constant->is_null()) continue;
+    place_.conditional = true;
     if (guarded && !choice.constant && &argument != &arguments.back()) {
       choice = Hoist(choice);
       const Term missing = NewColumn(*place_.rows, {choice.sql + " IS NULL", TypeKind::kBool});
@@ -273,27 +277,26 @@ Term Lowerer::LowerNested(const sql::MakeNested& nested, const Type& type) {
   return {Format("list_value({})", ListSql(parts)), type};
 }
 
-// A binding that is read more than once becomes the parameter of a lambda over a list of one, or a
-// column if a subquery stands in the way. Failing both, it is written out for each read.
+// A binding that is read more than once becomes a column. Where that would evaluate it on rows
+// that a conditional keeps from it, the rest runs in lambdas, if no subquery stands in the way.
 Term Lowerer::LowerLet(std::span<const sql::Computed> bindings, const ExprPtr& body, Use use) {
-  const std::unordered_map<int, int> reads = CountReads(bindings, body);
+  std::unordered_map<int, int> reads = CountReads(bindings, body);
   for (size_t i = 0; i < bindings.size(); ++i) {
     const sql::ColumnDef& column = bindings[i].column;
-    const auto found = reads.find(column.id);
-    if (found == reads.end()) continue;
+    if (reads[column.id] == 0) continue;
     Term value = Expression(bindings[i].value);
-    if (!value.cheap() && found->second > 1) {
+    if (!value.cheap() && reads[column.id] > 1) {
       const auto rest = bindings.subspan(i + 1);
-      if (!NeedsSubquery(body) &&
+      if ((place_.rows == nullptr || place_.conditional) && !NeedsSubquery(body) &&
           std::ranges::none_of(rest, NeedsSubquery, &sql::Computed::value)) {
-        const Term packed = StructOf({&value, 1});
-        const sql::ColumnDef holder{-1 - column.id, packed.type};
-        const Term list(Format("list_value({})", packed.sql), Type::Array(packed.type));
-        const Term results = MapRows({list, {holder}}, [&] {
-          Define(column, FieldOf(ColumnOf(holder.id), 0).Bounded(value.bound));
-          return LowerLet(rest, body, use);
-        });
-        return {Format("list_extract({}, 1)", results.sql), body->type};
+        ArrayRows row{ListOfOne(value), {column}};
+        for (const sql::Computed& binding : rest) {
+          if (reads[binding.column.id] == 0) continue;
+          std::vector<sql::ColumnDef> columns = row.columns;
+          columns.push_back(binding.column);
+          row = ProjectRows(row, {&binding, 1}, columns);
+        }
+        return {Format("list_extract({}, 1)", ValuesOf(row, body).sql), body->type};
       }
       if (place_.rows != nullptr) {
         value = Hoist(value);

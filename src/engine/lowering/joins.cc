@@ -45,7 +45,7 @@ Select Lowerer::Lower(const sql::Relation& relation, const sql::Join& node) {
   const auto encloses = [&](int id) { return columns_.contains(id); };
   const bool full_in_parts =
       node.kind == JoinKind::kFull &&
-      (Reads(node.left, encloses) || Reads(node.right, encloses) ||
+      (!source_guard_.empty() || Reads(node.left, encloses) || Reads(node.right, encloses) ||
        (node.condition && (Reads(node.condition, encloses) || NeedsSubquery(node.condition))));
   Select left = Relation(node.left);
   Select right = Relation(node.right);

@@ -48,6 +48,7 @@ class Lowerer {
     Select* rows = nullptr;
     // True for just those of `rows` that a conditional lets reach it. Empty if not known.
     std::string guard;
+    bool conditional = false;  // some of `rows` may not reach it
     // Inside a lambda, the rows that the outermost one is evaluated on, if known.
     Select* captured = nullptr;
 
@@ -190,6 +191,7 @@ class Lowerer {
   // Holds if the subquery being lowered is to run at all. Its sources give no rows otherwise.
   std::string source_guard_;
   bool under_barrier_ = false;
+  int lambda_depth_ = 0;
 };
 
 }  // namespace tarn::engine

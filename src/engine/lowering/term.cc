@@ -171,6 +171,10 @@ Term StructOf(std::span<const Term> fields) {
   return {Format("struct_pack({})", Join(parts, ", ")), Type::Struct(std::move(types))};
 }
 
+Term ListOfOne(const Term& element) {
+  return {Format("list_value({})", element.sql), Type::Array(element.type)};
+}
+
 Term FieldOf(const Term& whole, size_t index) {
   Term field(Format("struct_extract({}, 'f{}')", whole.sql, index),
              whole.type.fields()[index].type);

@@ -56,6 +56,7 @@ std::string ListSql(std::span<const Term> terms);
 // `parts` joined by an associative `op`, nested no deeper than the logarithm of their number.
 std::string BalancedSql(std::span<const std::string> parts, std::string_view op);
 Term StructOf(std::span<const Term> fields);
+Term ListOfOne(const Term& element);
 Term FieldOf(const Term& whole, size_t index);
 
 struct CallOptions {

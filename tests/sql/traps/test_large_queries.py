@@ -1,0 +1,36 @@
+"""Shapes of query whose plain translation is too deep for the engine, or grows exponentially."""
+
+import pytest
+
+
+def chain(step, length):
+    ctes = ", ".join(f"c{i + 1} AS (SELECT {step} AS x FROM c{i})" for i in range(length))
+    return f"WITH c0 AS (SELECT x FROM t), {ctes} SELECT SUM(x) FROM c{length} WHERE x > 0"
+
+
+def nested(form, depth):
+    sql = "x"
+    for _ in range(depth):
+        sql = form.format(sql)
+    return f"SELECT SUM({sql}) FROM t"
+
+
+DOUBLINGS = ", ".join(f"d{i + 1} AS d{i} + d{i}" for i in range(40))
+CASES = {
+    "terms": (
+        "SELECT COUNT(*) FROM t WHERE " + " OR ".join(f"x = {2 * i}" for i in range(1500)),
+        2,
+    ),
+    "branches": (f"SELECT SUM(x) FROM ({' UNION ALL '.join(['SELECT x FROM t'] * 900)})", 2700),
+    "rows": (f"SELECT SUM(x) FROM ({' UNION ALL '.join(['SELECT 1 AS x'] * 5000)})", 5000),
+    "projections": (chain("IF(x > 0, x, NULL)", 40), 3),
+    "in": (nested("IF({} IN (1, 2, 3), 1, 0)", 40), 2),
+    "bindings": (f"SELECT SUM(IF(x > 0, WITH(d0 AS x + 1, {DOUBLINGS}, d40), 0)) FROM t", 5 << 40),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_large_query_is_answered(project, name):
+    sql, expected = CASES[name]
+    project.run("CREATE TABLE t AS SELECT x FROM UNNEST([0, 1, 2]) AS x")
+    assert [tuple(row) for row in project.run(sql).rows] == [(expected,)]
