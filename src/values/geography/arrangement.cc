@@ -10,54 +10,69 @@ namespace {
 
 using Edge = Arrangement::Edge;
 
-// An edge as it was given, or a point.
-struct Source {
-  uint32_t from;
-  uint32_t to;
-  int operand;
-  int dimension;
+// An edge that is yet to be split, or a point as an edge with equal ends.
+struct Source : Edge {
   std::vector<uint32_t> splits;
 };
 
 class Builder {
  public:
+  explicit Builder(Arrangement::Crossings crossings) : crossings_(crossings) {}
+
   void Add(const Geography& geography, int operand) {
     geography.ForEachPath([&](std::span<const Point> path, int dimension) {
       const uint32_t first = VertexAt(path.front());
-      uint32_t last = first;
+      Edge edge = {first, first};
+      (dimension == 2 ? edge.rings : edge.lines)[operand] = 1;
+      edge.winding = edge.rings;
       for (const Point& point : path.subspan(1)) {
-        const uint32_t next = VertexAt(point);
-        if (next != last) sources_.push_back({last, next, operand, dimension});
-        last = next;
+        edge.from = std::exchange(edge.to, VertexAt(point));
+        if (edge.from != edge.to) sources_.push_back({edge});
       }
       if (dimension == 0) {
         graph_.vertices[first].is_point[operand] = true;
-        sources_.push_back({first, first, operand, dimension});
+        sources_.push_back({edge});
       } else if (dimension == 1) {
         ++graph_.vertices[first].line_ends[operand];
-        ++graph_.vertices[last].line_ends[operand];
+        ++graph_.vertices[edge.to].line_ends[operand];
       }
     });
   }
 
-  Status FindSplits(Arrangement::Crossings crossings) {
+  // A split bends an edge a little, which may bring it to another vertex, so it is done again.
+  Result<Arrangement> Finish() {
+    constexpr int kMostRounds = 8;
+    for (int round = 1;; ++round) {
+      splits_ = 0;
+      TARN_CHECK(FindSplits());
+      CutEdges();
+      if (splits_ == 0 || round == kMostRounds) return std::move(graph_);
+      sources_.clear();
+      for (const Edge& edge : graph_.edges) sources_.push_back({edge});
+    }
+  }
+
+ private:
+  Status FindSplits() {
     constexpr size_t kMostSplits = 4'000'000;
     std::vector<Arc> arcs;
-    for (const Source& source : sources_) arcs.push_back({At(source.from), At(source.to)});
+    for (const Source& source : sources_) arcs.push_back(graph_.ArcOf(source));
     const ArcIndex index(std::move(arcs));
     for (size_t i = 0; i < sources_.size(); ++i) {
       const Arc& arc = index.arcs()[i];
       const Box box = Box::Around(arc);
       index.Search([&](const Box& other) { return box.GapTo(other); }, 0,
                    [&](size_t j) {
-                     if (j > i) Meet(sources_[i], arc, sources_[j], index.arcs()[j], crossings);
+                     if (j > i) Meet(sources_[i], arc, sources_[j], index.arcs()[j]);
                    });
       if (splits_ > kMostSplits) return QueryError("The geography's edges cross too many times");
     }
     return Ok();
   }
 
-  Arrangement Finish() {
+  void CutEdges() {
+    graph_.edges.clear();
+    by_ends_.clear();
     for (Source& source : sources_) {
       std::ranges::sort(source.splits, {},
                         [&](uint32_t v) { return Chord(At(source.from), At(v)); });
@@ -68,10 +83,8 @@ class Builder {
         from = to;
       }
     }
-    return std::move(graph_);
   }
 
- private:
   const Vec& At(uint32_t vertex) const { return graph_.vertices[vertex].point.v; }
 
   // Vertices are filed by their place along an oblique axis, in steps far longer than kSnap.
@@ -97,23 +110,25 @@ class Builder {
 
   // Splits `source` at the ends of `other` that are on it, and tells whether any are.
   bool SplitAtEnds(Source& source, const Arc& arc, const Source& other) {
+    // Well under the gap between vertices, or two edges could each split at the other's end.
+    constexpr double kOnEdge = kSnap / 8;
     bool touches = false;
     for (const uint32_t end : {other.from, other.to}) {
-      if (end != source.from && end != source.to && !arc.Touches(At(end))) continue;
+      const bool shared = end == source.from || end == source.to;
+      if (!shared && Chord(arc.Closest(At(end)), At(end)) > kOnEdge) continue;
       Split(source, end);
       touches = true;
     }
     return touches;
   }
 
-  void Meet(Source& a, const Arc& arc_a, Source& b, const Arc& arc_b,
-            Arrangement::Crossings crossings) {
+  void Meet(Source& a, const Arc& arc_a, Source& b, const Arc& arc_b) {
     const bool b_touches = SplitAtEnds(a, arc_a, b);
     const bool a_touches = SplitAtEnds(b, arc_b, a);
     if (a_touches || b_touches) return;
     const std::optional<Vec> crossing = arc_a.Crossing(arc_b);
     graph_.has_crossing |= crossing.has_value();
-    if (!crossing || crossings == Arrangement::Crossings::kIgnore) return;
+    if (!crossing || crossings_ == Arrangement::Crossings::kIgnore) return;
     const uint32_t vertex = VertexAt(Point::FromVec(*crossing));
     Split(a, vertex);
     Split(b, vertex);
@@ -124,14 +139,14 @@ class Builder {
     const auto [entry, added] = by_ends_.try_emplace(ends, graph_.edges.size());
     if (added) graph_.edges.push_back({from, to});
     Edge& edge = graph_.edges[entry->second];
-    if (source.dimension == 1) {
-      ++edge.lines[source.operand];
-    } else {
-      ++edge.rings[source.operand];
-      edge.winding[source.operand] += edge.from == from ? 1 : -1;
+    for (const int operand : {0, 1}) {
+      edge.lines[operand] += source.lines[operand];
+      edge.rings[operand] += source.rings[operand];
+      edge.winding[operand] += source.winding[operand] * (edge.from == from ? 1 : -1);
     }
   }
 
+  Arrangement::Crossings crossings_;
   Arrangement graph_;
   std::vector<Source> sources_;
   std::unordered_multimap<int64_t, uint32_t> by_place_;
@@ -206,10 +221,9 @@ struct Shell {
 
 Result<Arrangement> Arrangement::Of(const Geography& first, const Geography& second,
                                     Crossings crossings) {
-  Builder builder;
+  Builder builder(crossings);
   builder.Add(first, 0);
   builder.Add(second, 1);
-  TARN_CHECK(builder.FindSplits(crossings));
   return builder.Finish();
 }
 
@@ -238,6 +252,15 @@ std::vector<Polygon> Arrangement::JoinPolygons(const std::vector<Edge>& boundary
   }
   if (!outside.empty()) polygons.push_back(std::move(outside));
   return polygons;
+}
+
+std::vector<Edge> Arrangement::BoundaryOf(int operand) const {
+  std::vector<Edge> boundary;
+  for (const Edge& edge : edges) {
+    if (edge.winding[operand] > 0) boundary.push_back(edge);
+    if (edge.winding[operand] < 0) boundary.push_back({edge.to, edge.from});
+  }
+  return boundary;
 }
 
 std::vector<Path> Arrangement::JoinLines(const std::vector<Edge>& pieces) const {

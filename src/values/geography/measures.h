@@ -8,6 +8,9 @@
 namespace tarn::geo {
 
 double Area(const Geography& value);
+inline bool OverHalfTheGlobe(const Geography& value) {
+  return Area(value) > 2 * kPi * kEarthRadius * kEarthRadius;
+}
 // Of the lines, for dimension 1, or of the rings, for 2.
 double Length(const Geography& value, int dimension);
 

@@ -73,19 +73,23 @@ bool RepeatsVertex(const Path& ring) {
   return std::ranges::adjacent_find(places) != places.end();
 }
 
-// Whether rings that do not cross all have the same area on their left.
-bool SidesAgree(const Geography& area) {
+// Whether rings whose edges neither cross nor overlap all have the same area on their left. That
+// can change only where a ring starts or touches one.
+bool SidesAgree(const Arrangement& graph) {
+  std::vector<int> leaving(graph.vertices.size());
+  for (const Edge& edge : graph.edges) ++leaving[edge.from];
   std::vector<Arc> arcs;
-  std::vector<size_t> first_arcs;
-  area.ForEachPath([&](std::span<const Point> ring, int /*dimension*/) {
-    first_arcs.push_back(arcs.size());
-    AppendArcs(arcs, ring);
-  });
-  if (first_arcs.size() < 2) return true;
+  std::vector<size_t> starts;
+  for (size_t i = 0; i < graph.edges.size(); ++i) {
+    const Edge& edge = graph.edges[i];
+    arcs.push_back(graph.ArcOf(edge));
+    if (i == 0 || edge.from != graph.edges[i - 1].to || leaving[edge.from] > 1) starts.push_back(i);
+  }
+  if (starts.size() < 2) return true;
   const ArcIndex index(std::move(arcs));
   const auto side = [&](size_t arc) { return index.SharesLeftSide(Unit(kOddDirection), arc); };
   const bool first = side(0);
-  return std::ranges::all_of(first_arcs, [&](size_t arc) { return side(arc) == first; });
+  return std::ranges::all_of(starts, [&](size_t arc) { return side(arc) == first; });
 }
 
 // Empty if the rings are valid.
@@ -95,7 +99,7 @@ std::string_view Defect(const Geography& area, const Arrangement& graph) {
   for (const Polygon& polygon : area.polygons) {
     if (std::ranges::any_of(polygon, RepeatsVertex)) return "a ring has a duplicate vertex";
   }
-  return SidesAgree(area) ? "" : "its rings are not one shell and holes inside it";
+  return SidesAgree(graph) ? "" : "its rings are not one shell and holes inside it";
 }
 
 // The area inside an odd number of rings. With none, the lines or the point that they fell into.
@@ -121,13 +125,8 @@ Geography Repair(const Arrangement& graph) {
 
 // A polygon on a map may run up and down the antimeridian or along a pole. Those edges cancel.
 Geography CloseSeams(const Arrangement& graph) {
-  std::vector<Edge> boundary;
-  for (const Edge& edge : graph.edges) {
-    if (edge.winding[0] != 0)
-      boundary.push_back(edge.winding[0] > 0 ? edge : Edge{edge.to, edge.from});
-  }
-  return boundary.empty() ? Geography::Globe()
-                          : Geography{.polygons = graph.JoinPolygons(boundary)};
+  Geography area = {.polygons = graph.JoinPolygons(graph.BoundaryOf(0))};
+  return area.empty() ? Geography::Globe() : area;
 }
 
 bool HasOnlySeams(const Arrangement& graph) {

@@ -4,6 +4,7 @@
 
 #include "values/geography/arrangement.h"
 #include "values/geography/cells.h"
+#include "values/geography/measures.h"
 
 namespace tarn::geo {
 namespace {
@@ -25,19 +26,30 @@ struct VertexLabel {
   bool interior = false;
 };
 
+// An operand's rings where the arrangement has them, which snapping may have moved or closed up.
+ArcIndex SnappedRings(const Arrangement& graph, int operand) {
+  std::vector<Arc> arcs;
+  for (const Edge& edge : graph.BoundaryOf(operand)) arcs.push_back(graph.ArcOf(edge));
+  return ArcIndex(std::move(arcs));
+}
+
 // An operand's labels for all of an arrangement.
 struct Labels {
   Labels(const Arrangement& graph, const Shape& shape, int operand)
       : vertices(graph.vertices.size()),
         has_edge(graph.vertices.size()),
         globe(shape.value().globe()) {
+    const ArcIndex rings = SnappedRings(graph, operand);
+    const bool everywhere = rings.arcs().empty() && OverHalfTheGlobe(shape.value());
     std::vector<bool> on_ring(graph.vertices.size());
     for (const Edge& edge : graph.edges) {
       EdgeLabel label = {edge.lines[operand] > 0, edge.winding[operand] > 0,
                          edge.winding[operand] < 0};
       if (edge.winding[operand] == 0) {
         const Arc arc = graph.ArcOf(edge);
-        label.left = label.right = shape.AreaHolds(Unit(arc.a + arc.b));
+        label.left = label.right =
+            rings.arcs().empty() ? everywhere : rings.Encloses(Unit(arc.a + arc.b));
+        label.line |= edge.rings[operand] > 0 && !label.left;
       }
       edges.push_back(label);
       for (const uint32_t end : {edge.from, edge.to}) {

@@ -92,8 +92,8 @@ Geography ConvexHull(const Geography& value) {
   value.ForEachPath([&](std::span<const Point> path, int /*dimension*/) {
     vertices.insert(vertices.end(), path.begin(), path.end());
   });
-  const bool over_half = Area(value) > 2 * kPi * kEarthRadius * kEarthRadius;
-  const std::optional<Vec> centre = over_half ? std::nullopt : HemisphereCentre(vertices);
+  const std::optional<Vec> centre =
+      OverHalfTheGlobe(value) ? std::nullopt : HemisphereCentre(vertices);
   if (!centre) return Geography::Globe();
   // Seen from the Earth's centre on a plane that touches the sphere, arcs are straight.
   const Vec across = Perpendicular(*centre);
