@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.project import Project
 from support.server import ApiError
 
 DEFINITIONS = [
@@ -132,6 +133,9 @@ def test_a_session_keeps_its_state_until_it_is_aborted(project):
     project.run("CREATE TEMP FUNCTION twice(x INT64) AS (x * 2)", **within)
     project.run("CREATE TEMP TABLE t AS SELECT twice(n) AS m", **within)
     assert project.rows("SELECT m FROM t", **within) == [(8,)]
+    with pytest.raises(ApiError, match="division"):
+        project.run("BEGIN TRANSACTION; DELETE t WHERE TRUE; SELECT 1 / 0", **within)
+    assert project.rows("SELECT m FROM t", **within) == [(8,)]
     project.run("CALL BQ.ABORT_SESSION()", **within)
     with pytest.raises(ApiError, match="ession"):
         project.run("SELECT 1", **within)
@@ -157,6 +161,11 @@ def test_files_by_load_data_and_as_an_external_table(project, bucket):
     table = project.call("GET", "datasets/d/tables/t")
     assert (table["numRows"], table["description"]) == ("4", "x")
     assert table["timePartitioning"] == {"field": "day", "type": "DAY"}
+    bucket.blob("day.json").upload_from_string('{"day": "2031-01-02", "n": 10}')
+    one_day = f"FROM FILES (format = 'JSON', uris = ['gs://{bucket.name}/day.json'])"
+    project.run(f"LOAD DATA INTO t OVERWRITE PARTITIONS (day = DATE '2031-01-02') {one_day}")
+    project.run(f"LOAD DATA INTO t PARTITIONS (day = '20310102') {one_day}")
+    assert project.rows("SELECT SUM(n) FROM t") == [(24,)]
     project.run(f"LOAD DATA OVERWRITE t FROM FILES ({files})")
     assert project.rows("SELECT SUM(n) FROM t") == [(3,)]
 
@@ -200,3 +209,43 @@ def test_an_incremental_model_as_dbt_writes_it(project):
     assert project.rows(f"select table_id, row_count from `{project.id}`.`d`.__TABLES__") == [
         ("m", 2)
     ]
+
+
+def test_a_routine_with_a_deep_type_survives_a_restart_or_is_refused(start_server):
+    server = start_server()
+    project = Project(server)
+    made = []
+    for depth in (10, 15, 16, 40, 90, 400):
+        deep = "STRUCT<a ARRAY<" * depth + "INT64" + ">>" * depth
+        try:
+            project.run(f"CREATE FUNCTION d.f{depth}(x {deep}) AS (1)")
+            made.append((f"f{depth}",))
+        except ApiError as refusal:
+            assert "deep" in refusal.message
+    server.crash_and_restart()
+    assert made
+    assert sorted(project.rows("SELECT routine_name FROM d.INFORMATION_SCHEMA.ROUTINES")) == made
+
+
+def test_metadata_views_need_the_right_to_describe(server, project):
+    member = "user:ana@example.com"
+    token = server.cli("token", "--as", member).stdout.strip()
+    project.run("CREATE TABLE t (secret INT64)")
+    project.run(f"GRANT `roles/bigquery.user` ON PROJECT `{project.id}` TO '{member}'")
+    for view in ("COLUMNS", "ROUTINES", "JOBS", "JOBS_BY_ORGANIZATION"):
+        with pytest.raises(ApiError, match="accessDenied"):
+            project.run(f"SELECT 1 FROM region-us.INFORMATION_SCHEMA.{view}", token=token)
+    own = "SELECT DISTINCT user_email FROM region-us.INFORMATION_SCHEMA.JOBS_BY_USER"
+    assert project.rows(own, token=token) == [("ana@example.com",)]
+    project.run(f"GRANT `roles/bigquery.metadataViewer` ON SCHEMA d TO '{member}'")
+    columns = "SELECT column_name FROM d.INFORMATION_SCHEMA.COLUMNS"
+    assert project.rows(columns, token=token) == [("secret",)]
+
+
+def test_jobs_by_organization_spans_projects(start_server):
+    server = start_server()
+    first, second = Project(server), Project(server)
+    second.run("CREATE TABLE t (n INT64)")
+    sql = "SELECT project_id FROM region-us.INFORMATION_SCHEMA.{} WHERE statement_type = 'CREATE_TABLE'"
+    assert first.rows(sql.format("JOBS_BY_ORGANIZATION")) == [(second.id,)]
+    assert first.rows(sql.format("JOBS_BY_PROJECT")) == []

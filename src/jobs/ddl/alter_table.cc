@@ -53,6 +53,7 @@ bool Widen(Field& old, Field& wanted) {
   for (size_t i = 0; i < old.fields.size(); ++i) {
     if (!Widen(old.fields[i], wanted.fields[i])) return false;
   }
+  wanted.policy_tags = old.policy_tags;
   if (wanted.description.empty()) wanted.description = old.description;
   if (!old.fields.empty()) {
     RebuildType(old);
@@ -77,8 +78,6 @@ class Alteration {
       : context_(context), name_(table.name), kind_(table.definition->kind), text_(text) {}
 
   Status Apply(const std::vector<Action>& actions, catalog::TableDraft& draft) const {
-    // Columns are renamed together, so that two can swap names.
-    Renames renames;
     for (const Action& action : actions) {
       const bool describes = action.kind == Kind::kSetOptions ||
                              (action.kind == Kind::kSetColumnOptions && kind_ == TableKind::kView);
@@ -86,11 +85,10 @@ class Alteration {
         return SqlError(action.at, "Only the options of a table of type {} can be altered",
                         KindName(kind_));
       }
-      TARN_CHECK(ApplyOne(action, draft, renames));
-    }
-    for (Field& field : draft.schema) {
-      if (const auto found = renames.find(field.name); found != renames.end())
-        field.name = found->second;
+      if ((action.kind == Kind::kRenameColumn) != (actions[0].kind == Kind::kRenameColumn)) {
+        return SqlError(action.at, "RENAME COLUMN cannot be combined with other ALTER actions");
+      }
+      TARN_CHECK(ApplyOne(action, draft));
     }
     if (draft.document.contains("tableConstraints") &&
         ObjectAt(draft.document, "tableConstraints").empty()) {
@@ -101,9 +99,7 @@ class Alteration {
   }
 
  private:
-  using Renames = std::map<std::string, std::string>;
-
-  Status ApplyOne(const Action& action, catalog::TableDraft& draft, Renames& renames) const {
+  Status ApplyOne(const Action& action, catalog::TableDraft& draft) const {
     switch (action.kind) {
       case Kind::kSetOptions:
         if (draft.document.contains("timePartitioning")) {  // it would outlive the table's own
@@ -132,7 +128,7 @@ class Alteration {
         }
         return SqlError(action.at, "Table {} has no primary key", name_.ToSql());
       default:
-        return ChangeColumn(action, draft, renames);
+        return ChangeColumn(action, draft);
     }
   }
 
@@ -155,7 +151,7 @@ class Alteration {
     return Ok();
   }
 
-  Status ChangeColumn(const Action& action, catalog::TableDraft& draft, Renames& renames) const {
+  Status ChangeColumn(const Action& action, catalog::TableDraft& draft) const {
     const ast::Identifier& name = action.target.name;
     const std::optional<size_t> index = FindField(draft.schema, name.name);
     if (!index) {
@@ -167,13 +163,19 @@ class Alteration {
     switch (action.kind) {
       case Kind::kDropColumn:
         TARN_CHECK(CheckUnused(draft.document, action, "drop"));
+        TARN_CHECK(CheckNoRowPolicies(action));
         if (draft.schema.size() == 1) return SqlError(name.at, "Cannot drop a table's last column");
         draft.schema.erase(draft.schema.begin() + static_cast<ptrdiff_t>(*index));
         return Ok();
       case Kind::kRenameColumn:
         TARN_CHECK(CheckUnused(draft.document, action, "rename"));
-        if (renames.emplace(field.name, action.new_name.parts[0]).second) return Ok();
-        return SqlError(name.at, "Column {} is renamed more than once", name.name);
+        TARN_CHECK(CheckNoRowPolicies(action));
+        if (FindField(draft.schema, action.new_name.parts[0]).value_or(*index) != *index) {
+          return SqlError(action.new_name.at, "Column already exists: {}",
+                          action.new_name.parts[0]);
+        }
+        field.name = action.new_name.parts[0];
+        return Ok();
       case Kind::kSetColumnOptions:
         return ApplyColumnOptions(context_, action.options, field);
       case Kind::kSetColumnType:
@@ -188,6 +190,15 @@ class Alteration {
         if (std::exchange(field.required, false)) return Ok();
         return SqlError(name.at, "Column {} does not have a NOT NULL constraint", name.name);
     }
+  }
+
+  // A policy's filter names columns, and must go on meaning the same ones.
+  Status CheckNoRowPolicies(const Action& action) const {
+    TARN_TRY(const std::vector<catalog::ResourcePtr> policies,
+             context_.services.catalog.ListRowPolicies(catalog::Caller::Owner(), name_));
+    if (policies.empty()) return Ok();
+    return SqlError(action.at,
+                    "Cannot drop or rename a column of a table with row access policies");
   }
 
   Status SetType(const Action& action, const JsonObject& document, Field& field) const {
@@ -217,9 +228,9 @@ class Alteration {
 };
 
 Status Rename(Context& context, const catalog::Table& table, const Action& action) {
-  if (table.definition->kind != TableKind::kTable) {
-    return SqlError(action.at, "A table of type {} cannot be renamed",
-                    KindName(table.definition->kind));
+  if (const TableKind kind = table.definition->kind;
+      kind != TableKind::kTable && kind != TableKind::kSnapshot) {
+    return SqlError(action.at, "A table of type {} cannot be renamed", KindName(kind));
   }
   if (action.new_name.parts.size() > 1) {
     return SqlError(action.new_name.at, "The new name of a table cannot include a dataset");

@@ -54,7 +54,12 @@ Status CheckDefault(Context& context, const TableName& table, const Field& field
   TARN_TRY(const sql::ExprPtr expr,
            sql::AnalyzeExpression(*MakeDefinitionEnvironment(context, table.parent()), *parsed,
                                   {.type = field.type, .clause = "a column default"}));
-  return sql::Fold(*expr).status();
+  TARN_TRY(const std::optional<Value> constant, sql::Fold(*expr));
+  if (!constant) return Ok();
+  if (constant->is_null() && field.type.Is(TypeKind::kArray)) {
+    return QueryError("an array cannot be NULL");
+  }
+  return ConformToField(constant->column(), field).status();
 }
 
 Status CheckDefaults(Context& context, const TableName& table, const Schema& schema) {
@@ -134,10 +139,26 @@ Result<Routine::Parameter> ParameterFromJson(const JsonObject& argument) {
   return parameter;
 }
 
+bool NestsDeeperThan(const Type& type, int levels) {
+  return levels < 0 ||
+         std::ranges::any_of(
+             type.fields(),
+             [&](const StructField& field) { return NestsDeeperThan(field.type, levels - 1); });
+}
+
+// Room for a table's deepest column, and little enough for the stored document to be read back.
+Status CheckDepth(const std::optional<Type>& type) {
+  constexpr int kDeepest = 32;
+  if (!type || !NestsDeeperThan(*type, kDeepest)) return Ok();
+  return QueryError("A type in a routine's signature is nested more than {} levels deep", kDeepest);
+}
+
 Status CheckSignature(const Routine& routine) {
+  TARN_CHECK(CheckDepth(routine.result));
   std::set<std::string> names;
   for (const Routine::Parameter& parameter : routine.parameters) {
     const std::string& name = parameter.name;
+    TARN_CHECK(CheckDepth(parameter.type));
     if (name.empty()) return Invalid("Each argument of a routine needs a name");
     if (!names.insert(ToLower(name)).second) return QueryError("Duplicate argument name {}", name);
     if (parameter.table && routine.kind != Routine::Kind::kTable) {

@@ -40,6 +40,7 @@ constexpr Owners kMaterialized = Of(OptionsOf::kMaterializedView);
 constexpr Owners kColumn = Of(OptionsOf::kColumn);
 constexpr Owners kFunction = Of(OptionsOf::kFunction);
 constexpr Owners kProcedure = Of(OptionsOf::kProcedure);
+constexpr Owners kIndex = Of(OptionsOf::kSearchIndex);
 constexpr Owners kFiles = Of(OptionsOf::kFiles);
 constexpr Owners kAnyTable = kTable | kExternal | Of(OptionsOf::kSnapshot) | kView | kMaterialized;
 // Describes files: its member is within an external table's externalDataConfiguration.
@@ -59,7 +60,7 @@ constexpr OptionSpec kOptions[] = {
     {"partition_expiration_days", kTable | kMaterialized, kDays, "timePartitioning.expirationMs"},
     {"expiration_timestamp", kAnyTable, kTimestamp, "expirationTime"},
     {"friendly_name", kSchema | kAnyTable, kString, "friendlyName"},
-    {"description", ~kFiles, kString, "description"},
+    {"description", kSchema | kAnyTable | kColumn | kFunction | kProcedure, kString, "description"},
     {"labels", kSchema | kAnyTable, kLabels, "labels"},
     {"location", kSchema, kString, "location"},
     {"max_time_travel_hours", kSchema, kInteger, "maxTimeTravelHours"},
@@ -76,6 +77,11 @@ constexpr OptionSpec kOptions[] = {
     {"library", kFunction, kStrings, "importedLibraries"},
     {"data_governance_type", kFunction, kWord, "dataGovernanceType"},
     {"strict_mode", kProcedure, kBool, "strictMode"},
+    {"analyzer", kIndex, kWord, "analyzer"},
+    {"analyzer_options", kIndex, kString, "analyzerOptions"},
+    {"data_types", kIndex, kStrings, "dataTypes"},
+    {"default_index_column_granularity", kIndex, kWord, "defaultGranularity"},
+    {"index_granularity", Of(OptionsOf::kIndexColumn), kWord, "granularity"},
 
     {"format", kSource, kWord, "sourceFormat"},
     {"uris", kSource, kStrings, "sourceUris"},
@@ -112,6 +118,7 @@ constexpr OptionSpec kOptions[] = {
     {"timestamp_format", kSource, kString, "timestampFormat"},
 
     {"bigtable_options", kSource},
+    {"data_governance_tags", kColumn},
     {"data_policies", kColumn},
     {"default_kms_key_name", kSchema},
     {"enable_change_history", kTable},
@@ -278,6 +285,28 @@ Status SetOption(const OptionSpec& spec, OptionsOf owner, const Value& value,
   return Ok();
 }
 
+Status CheckConstant(const sql::ExprPtr& expr, SourceLocation at, std::string_view clause) {
+  constexpr std::string_view kNotInOptions[] = {"ARRAY_TO_STRING",
+                                                "FORMAT",
+                                                "GENERATE_ARRAY",
+                                                "GENERATE_DATE_ARRAY",
+                                                "LPAD",
+                                                "RAND",
+                                                "REGEXP_REPLACE",
+                                                "REPEAT",
+                                                "REPLACE",
+                                                "RPAD"};
+  std::string refused;
+  const auto check_call = [&](const sql::ExprPtr& part) {
+    for (const std::string_view function : kNotInOptions) {
+      if (clause == "OPTIONS" && sql::IsCall(*part, function))
+        refused = Format("Function {}", function);
+    }
+  };
+  sql::Walk(expr, {check_call, [&](const sql::RelationPtr&) { refused = "A subquery"; }});
+  return refused.empty() ? Ok() : SqlError(at, "{} is not allowed in {}", refused, clause);
+}
+
 Status ApplyOption(Context& context, const ast::Option& option, OptionsOf owner,
                    JsonObject& document) {
   TARN_TRY(const OptionSpec* spec, FindOption(option.name, owner));
@@ -305,9 +334,7 @@ Result<Value> EvaluateConstant(Context& context, const ast::Expr& expr,
   }
   TARN_TRY(const sql::ExprPtr analyzed, sql::AnalyzeExpression(*MakeEnvironment(context), expr,
                                                                {.type = type, .clause = clause}));
-  bool has_subquery = false;
-  sql::Walk(analyzed, {.relation = [&](const sql::RelationPtr&) { has_subquery = true; }});
-  if (has_subquery) return SqlError(expr.at, "Subqueries are not allowed in {}", clause);
+  TARN_CHECK(CheckConstant(analyzed, expr.at, clause));
   const ScopedValue evaluates(context.dry_run, false);
   Cost free;
   return Evaluate(context, analyzed, free);

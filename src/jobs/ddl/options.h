@@ -20,6 +20,8 @@ enum class OptionsOf {
   kColumn,  // a TableFieldSchema
   kFunction,
   kProcedure,
+  kSearchIndex,
+  kIndexColumn,
   kFiles,  // LOAD DATA's FROM FILES: a JobConfigurationLoad
 };
 

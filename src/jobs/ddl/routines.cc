@@ -82,8 +82,23 @@ Result<JsonObject> RoutineDocument(Context& context, const ast::CreateRoutine& s
   return routine;
 }
 
-Result<Outcome> CreateTemporary(Context& context, const ast::Creation& head,
-                                const JsonObject& document) {
+// Runs `check` on the routine. If that fails it runs again, on the body as it stands in the
+// statement, so that the error has its line and column there.
+Status CheckInPlace(const ast::CreateRoutine& statement, JsonObject& document,
+                    const std::function<Status(JsonObject&)>& check) {
+  Status checked = check(document);
+  if (checked.ok() || statement.code) return checked;
+  JsonObject placed = document;
+  placed["definitionBody"] = std::string(statement.body_at.line - 1, '\n')
+                                 .append(statement.body_at.column - 1, ' ')
+                                 .append(StringAt(document, "definitionBody"));
+  const Status again = check(placed);
+  return again.ok() ? checked : again;
+}
+
+Result<Outcome> CreateTemporary(Context& context, const ast::CreateRoutine& statement,
+                                JsonObject& document) {
+  const ast::Creation& head = statement.head;
   if (head.object == Object::kProcedure) {
     return SqlError(head.name.at, "A procedure cannot be temporary");
   }
@@ -97,12 +112,14 @@ Result<Outcome> CreateTemporary(Context& context, const ast::Creation& head,
   if (exists && operation == Operation::kCreate) {
     return SqlError(head.name.at, "Already Exists: Function {}", name.table);
   }
-  if (operation != Operation::kSkip) {
-    TARN_TRY(sql::Routine routine, RoutineFromJson(context, name, document));
+  const auto define = [&](const JsonObject& definition) -> Status {
+    TARN_TRY(sql::Routine routine, RoutineFromJson(context, name, definition));
     const ScopedValue no_variables(context.session.variables, {});
     TARN_CHECK(sql::AnalyzeRoutine(*MakeEnvironment(context), routine));
     routines[ToLower(name.table)] = std::make_shared<const sql::Routine>(std::move(routine));
-  }
+    return Ok();
+  };
+  if (operation != Operation::kSkip) TARN_CHECK(CheckInPlace(statement, document, define));
   return DdlOutcome("CREATE", head.object, operation, name);
 }
 
@@ -125,13 +142,15 @@ Result<Outcome> RunCreateRoutine(Context& context, const ast::CreateRoutine& sta
                                  std::string_view text) {
   const ast::Creation& head = statement.head;
   TARN_TRY(JsonObject document, RoutineDocument(context, statement, text));
-  if (head.temporary) return CreateTemporary(context, head, document);
+  if (head.temporary) return CreateTemporary(context, statement, document);
   TARN_TRY(const TableName name, ResolveStoredName(context, head.name));
   TARN_TRY(const catalog::ResourcePtr existing, FindStored(context, name));
   TARN_TRY(const Operation operation, CreationOperation(head, existing != nullptr));
   if (operation == Operation::kReplace) TARN_CHECK(CheckRoutineKind(*existing, head.object, name));
   if (operation != Operation::kSkip) {
-    TARN_CHECK(CompleteRoutine(context, name, document));
+    TARN_CHECK(CheckInPlace(statement, document, [&](JsonObject& routine) {
+      return CompleteRoutine(context, name, routine);
+    }));
     if (!context.dry_run) {
       TARN_CHECK(context.services.catalog.CreateRoutine(context.caller, name, std::move(document),
                                                         IfExistsOf(head)));

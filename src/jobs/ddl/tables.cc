@@ -206,7 +206,7 @@ Result<Outcome> Create(Context& context, NewTable& table, const ast::CreateView&
   } else {
     view["useExplicitColumnNames"] = true;
   }
-  for (const ast::CreateView::Column& column : statement.columns) {
+  for (const ast::NamedOptions& column : statement.columns) {
     draft.schema.push_back({.name = column.name.name});
     TARN_CHECK(ApplyColumnOptions(context, column.options, draft.schema.back()));
   }

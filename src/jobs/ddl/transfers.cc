@@ -14,7 +14,7 @@ namespace {
 
 using catalog::TableName;
 
-// The decorator of the partition that `PARTITIONS(key = value)` names.
+// The partition that `PARTITIONS(key = value)` names, by its id or by a value that it holds.
 Result<std::string> PartitionId(Context& context, const TableName& name, const ast::Expr& clause) {
   using Kind = storage::Partitioning::Kind;
   TARN_TRY(const catalog::Table table, context.services.catalog.GetTable(context.caller, name));
@@ -29,6 +29,9 @@ Result<std::string> PartitionId(Context& context, const TableName& name, const a
   if (partitioning.kind == Kind::kNone || column == nullptr ||
       !EqualsIgnoreCase(column->name, key.name)) {
     return SqlError(clause.at, "PARTITIONS takes the table's partitioning column = a value");
+  }
+  if (const auto* id = equal->right->As<ast::Literal>(); id != nullptr && ParseInteger(id->text)) {
+    return id->text;
   }
   TARN_TRY(const sql::ExprPtr expr,
            sql::AnalyzeExpression(*MakeEnvironment(context), *equal->right,

@@ -16,6 +16,24 @@ JsonObject With(JsonObject row, const JsonObject& more) {
   return row;
 }
 
+Status VisitTables(const Scope& scope, const std::function<Status(const catalog::Table&)>& visit) {
+  const Context& context = scope.context;
+  for (const catalog::DatasetName& dataset : scope.datasets) {
+    TARN_CHECK(
+        context.services.access.Check(context.caller, "bigquery.tables.get", dataset.Resource()));
+    const auto tables = context.services.catalog.ListTables(context.caller, dataset);
+    if (tables.Is(Reason::kNotFound)) continue;  // dropped since it was listed
+    TARN_CHECK(tables.status());
+    for (const catalog::Table& table : tables->items) TARN_CHECK(visit(table));
+  }
+  return Ok();
+}
+
+JsonObject NameColumns(const catalog::TableName& name) {
+  return {
+      {"table_catalog", name.project}, {"table_schema", name.dataset}, {"table_name", name.table}};
+}
+
 void AddOptions(const AddRow& add, OptionsOf owner, const JsonObject& document) {
   for (const auto& [name, type, value] : ReadOptions(owner, document)) {
     add({{"option_name", name}, {"option_type", type}, {"option_value", value}});
@@ -46,10 +64,10 @@ constexpr std::string_view kRegionPrefix = "region-";
 
 // BigQuery's views that Tarn does not have, by how their names start.
 constexpr std::string_view kMissingViews[] = {
-    "ASSIGNMENT",  "BI_CAPACIT",     "CAPACITY_",     "EFFECTIVE_", "INSIGHTS",
-    "JOBS_",       "OBJECT_",        "ORGANIZATION_", "PROJECT_",   "RECOMMENDATIONS",
-    "RESERVATION", "SCHEMATA_",      "SEARCH_INDEX",  "SESSIONS",   "SHARED_DATASET",
-    "STREAMING_",  "TABLE_STORAGE_", "VECTOR_INDEX",  "WRITE_API_"};
+    "ASSIGNMENT",     "BI_CAPACIT",    "CAPACITY_", "EFFECTIVE_",      "INSIGHTS",
+    "JOBS_",          "ORGANIZATION_", "PROJECT_",  "RECOMMENDATIONS", "RESERVATION",
+    "SCHEMATA_",      "SEARCH_INDEX",  "SESSIONS",  "SHARED_DATASET",  "STREAMING_",
+    "TABLE_STORAGE_", "VECTOR_INDEX",  "WRITE_API_"};
 
 std::string CamelCase(std::string_view name) {
   std::string camel;
@@ -111,8 +129,8 @@ Result<RowsPtr> Produce(const View& view, const Scope& scope) {
 }
 
 Result<const View*> FindView(const std::string& name) {
-  for (const std::span<const View> views :
-       {metadata::TableViews(), metadata::RoutineViews(), metadata::JobViews()}) {
+  for (const std::span<const View> views : {metadata::TableViews(), metadata::RoutineViews(),
+                                            metadata::JobViews(), metadata::AccessViews()}) {
     const auto found = std::ranges::find(views, name, &View::name);
     if (found != views.end()) return &*found;
   }

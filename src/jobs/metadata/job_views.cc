@@ -1,4 +1,7 @@
 // The views of jobs.
+#include <algorithm>
+
+#include "catalog/governance/policy.h"
 #include "jobs/job_service.h"
 #include "jobs/metadata/views.h"
 
@@ -44,30 +47,30 @@ constexpr std::pair<std::string_view, std::string_view> kMembers[] = {
     {"materialized_view_statistics", "statistics.query.materializedViewStatistics"},
 };
 
-constexpr std::string_view kColumns =
-    "creation_time TIMESTAMP, project_id STRING, project_number INT64, user_email STRING, "
-    "principal_subject STRING, job_id STRING, job_type STRING, statement_type STRING, "
-    "priority STRING, start_time TIMESTAMP, end_time TIMESTAMP, query STRING, state STRING, "
-    "reservation_id STRING, total_bytes_processed INT64, total_slot_ms INT64, "
-    "error_result STRUCT<reason STRING, location STRING, debug_info STRING, message STRING>, "
-    "cache_hit BOOL, "
-    "destination_table STRUCT<project_id STRING, dataset_id STRING, table_id STRING>, "
-    "referenced_tables ARRAY<STRUCT<project_id STRING, dataset_id STRING, table_id STRING>>, "
-    "labels ARRAY<STRUCT<key STRING, value STRING>>, "
-    "timeline ARRAY<STRUCT<elapsed_ms INT64, total_slot_ms INT64, pending_units INT64, "
-    "completed_units INT64, active_units INT64, estimated_runnable_units INT64>>, "
-    "job_stages ARRAY<STRUCT<name STRING, id INT64, start_ms INT64, end_ms INT64, "
-    "input_stages ARRAY<INT64>, compute_ms_avg INT64, compute_ms_max INT64, "
-    "shuffle_output_bytes INT64, shuffle_output_bytes_spilled INT64, records_read INT64, "
-    "records_written INT64, parallel_inputs INT64, completed_parallel_inputs INT64, status STRING, "
-    "steps ARRAY<STRUCT<kind STRING, substeps ARRAY<STRING>>>, slot_ms INT64>>, "
-    "total_bytes_billed INT64, transaction_id STRING, parent_job_id STRING, "
-    "session_info STRUCT<session_id STRING>, "
-    "dml_statistics STRUCT<inserted_row_count INT64, deleted_row_count INT64, "
-    "updated_row_count INT64>, "
-    "materialized_view_statistics STRUCT<materialized_view ARRAY<STRUCT<table_reference "
-    "STRUCT<project_id STRING, dataset_id STRING, table_id STRING>, chosen BOOL, "
-    "estimated_bytes_saved INT64, rejected_reason STRING>>>, edition STRING";
+#define TARN_JOB_COLUMNS                                                                           \
+  "creation_time TIMESTAMP, project_id STRING, project_number INT64, user_email STRING, "          \
+  "principal_subject STRING, job_id STRING, job_type STRING, statement_type STRING, "              \
+  "priority STRING, start_time TIMESTAMP, end_time TIMESTAMP, state STRING, "                      \
+  "reservation_id STRING, total_bytes_processed INT64, total_slot_ms INT64, "                      \
+  "error_result STRUCT<reason STRING, location STRING, debug_info STRING, message STRING>, "       \
+  "cache_hit BOOL, "                                                                               \
+  "destination_table STRUCT<project_id STRING, dataset_id STRING, table_id STRING>, "              \
+  "referenced_tables ARRAY<STRUCT<project_id STRING, dataset_id STRING, table_id STRING>>, "       \
+  "labels ARRAY<STRUCT<key STRING, value STRING>>, "                                               \
+  "timeline ARRAY<STRUCT<elapsed_ms INT64, total_slot_ms INT64, pending_units INT64, "             \
+  "completed_units INT64, active_units INT64, estimated_runnable_units INT64>>, "                  \
+  "job_stages ARRAY<STRUCT<name STRING, id INT64, start_ms INT64, end_ms INT64, "                  \
+  "input_stages ARRAY<INT64>, compute_ms_avg INT64, compute_ms_max INT64, "                        \
+  "shuffle_output_bytes INT64, shuffle_output_bytes_spilled INT64, records_read INT64, "           \
+  "records_written INT64, parallel_inputs INT64, completed_parallel_inputs INT64, status STRING, " \
+  "steps ARRAY<STRUCT<kind STRING, substeps ARRAY<STRING>>>, slot_ms INT64>>, "                    \
+  "total_bytes_billed INT64, transaction_id STRING, parent_job_id STRING, "                        \
+  "session_info STRUCT<session_id STRING>, "                                                       \
+  "dml_statistics STRUCT<inserted_row_count INT64, deleted_row_count INT64, "                      \
+  "updated_row_count INT64>, "                                                                     \
+  "materialized_view_statistics STRUCT<materialized_view ARRAY<STRUCT<table_reference "            \
+  "STRUCT<project_id STRING, dataset_id STRING, table_id STRING>, chosen BOOL, "                   \
+  "estimated_bytes_saved INT64, rejected_reason STRING>>>, edition STRING"
 
 JsonObject JobRow(const JsonObject& job) {
   JsonObject row;
@@ -109,13 +112,52 @@ Status AddJobs(const Scope& scope, const JobFilter& filter, const AddRow& add) {
 
 template <bool kAllUsers>
 Status Jobs(const Scope& scope, const AddRow& add) {
-  return AddJobs(scope, {.all_users = kAllUsers}, add);
+  return AddJobs(scope, {.all_users = kAllUsers, .with_children = true}, add);
 }
 
+// The names of the folders and the organization that hold `project`, the nearest first.
+std::vector<std::string> Ancestors(const catalog::ResourceStore& resources,
+                                   std::string_view project) {
+  std::vector<std::string> names;
+  catalog::ResourcePtr resource = resources.Get(catalog::ProjectResource(project));
+  while (resource && (resource = catalog::ParentOf(resources, *resource))) {
+    if (resource->name != catalog::kOrganization) names.push_back(resource->name);
+  }
+  names.emplace_back(catalog::kOrganization);
+  return names;
+}
+
+// The jobs of every project in the organization, or below the parent of the scope's project.
+template <bool kWholeOrganization>
+Status JobsAcrossProjects(const Scope& scope, const AddRow& add) {
+  const Services& services = scope.context.services;
+  const std::vector<std::string> own = Ancestors(services.resources, scope.project);
+  const std::string& top = kWholeOrganization ? own.back() : own.front();
+  TARN_CHECK(services.access.Check(scope.context.caller, "bigquery.jobs.listAll", top));
+  for (const catalog::ResourcePtr& project : services.resources.List("projects").items) {
+    const std::vector<std::string> ancestors = Ancestors(services.resources, project->id());
+    if (std::ranges::count(ancestors, top) == 0) continue;
+    JsonArray folders;
+    for (size_t i = 0; i + 1 < ancestors.size(); ++i) {
+      folders.emplace_back(Split(ancestors[i], '/').back());
+    }
+    TARN_CHECK(
+        Jobs<true>({scope.context, std::string(project->id()), scope.location},
+                   [&](const JsonObject& row) { add(With(row, {{"folder_numbers", folders}})); }));
+  }
+  return Ok();
+}
+
+// Beyond a project, the text of queries is not shown.
+constexpr std::string_view kProjectColumns = TARN_JOB_COLUMNS ", query STRING";
+constexpr std::string_view kWiderColumns = TARN_JOB_COLUMNS ", folder_numbers ARRAY<INT64>";
+
 constexpr View kViews[] = {
-    {"JOBS", View::kRegion, kColumns, Jobs<true>},
-    {"JOBS_BY_PROJECT", View::kRegion, kColumns, Jobs<true>},
-    {"JOBS_BY_USER", View::kRegion, kColumns, Jobs<false>},
+    {"JOBS", View::kRegion, kProjectColumns, Jobs<true>},
+    {"JOBS_BY_PROJECT", View::kRegion, kProjectColumns, Jobs<true>},
+    {"JOBS_BY_USER", View::kRegion, kProjectColumns, Jobs<false>},
+    {"JOBS_BY_FOLDER", View::kRegion, kWiderColumns, JobsAcrossProjects<false>},
+    {"JOBS_BY_ORGANIZATION", View::kRegion, kWiderColumns, JobsAcrossProjects<true>},
 };
 
 }  // namespace

@@ -24,6 +24,8 @@ struct StoredRoutine {
 template <void (*kRows)(const StoredRoutine&, const AddRow&)>
 Status ForRoutines(const Scope& scope, const AddRow& add) {
   for (const catalog::DatasetName& dataset : scope.datasets) {
+    TARN_CHECK(scope.context.services.access.Check(scope.context.caller, "bigquery.routines.get",
+                                                   dataset.Resource()));
     const auto listed = scope.context.services.catalog.ListRoutines(scope.context.caller, dataset);
     if (listed.Is(Reason::kNotFound)) continue;  // dropped since it was listed
     TARN_CHECK(listed.status());

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "jobs/ddl/search_indexes.h"
 #include "jobs/ddl/targets.h"
 #include "jobs/metadata/ddl_text.h"
 #include "jobs/metadata/views.h"
@@ -62,24 +63,12 @@ void SchemataOptions(const catalog::DatasetName& /*name*/, const catalog::Resour
 
 using TableRows = void (*)(const Scope&, const Table&, const AddRow&);
 
-Status AddTableRows(const Scope& scope, TableRows rows, const AddRow& add) {
-  for (const catalog::DatasetName& dataset : scope.datasets) {
-    const auto tables = scope.context.services.catalog.ListTables(scope.context.caller, dataset);
-    if (tables.Is(Reason::kNotFound)) continue;
-    TARN_CHECK(tables.status());
-    for (const Table& table : tables->items) {
-      const JsonObject name{{"table_catalog", dataset.project},
-                            {"table_schema", dataset.dataset},
-                            {"table_name", table.name.table}};
-      rows(scope, table, [&](const JsonObject& row) { add(With(name, row)); });
-    }
-  }
-  return Ok();
-}
-
 template <TableRows kRows>
 Status ForTables(const Scope& scope, const AddRow& add) {
-  return AddTableRows(scope, kRows, add);
+  return VisitTables(scope, [&](const Table& table) {
+    kRows(scope, table, [&](const JsonObject& row) { add(With(NameColumns(table.name), row)); });
+    return Ok();
+  });
 }
 
 std::string_view TableType(const Table& table) {
@@ -197,6 +186,23 @@ void Storage(const Scope& scope, const Table& table, const AddRow& add) {
        {"storage_last_modified_time", table.version->time / kMillisecond},
        {"deleted", false},
        {"table_type", TableType(table)}});
+}
+
+// As BigQuery shows the index of a table that is too small for one to be built.
+void SearchIndexes(const Scope& scope, const Table& table, const AddRow& add) {
+  const catalog::ResourcePtr index = FindSearchIndex(scope.context.services, table.name);
+  if (!index) return;
+  add(With(index->document, {{"index_catalog", table.name.project},
+                             {"index_schema", table.name.dataset},
+                             {"index_name", StringAt(index->document, "name")},
+                             {"index_status", "TEMPORARILY DISABLED"},
+                             {"creation_time", index->created / kMillisecond},
+                             {"last_modification_time", index->updated / kMillisecond},
+                             {"disable_reason", "Tarn does not build search indexes"},
+                             {"coverage_percentage", 0},
+                             {"unindexed_row_count", table.RowCount()},
+                             {"total_logical_bytes", 0},
+                             {"total_storage_bytes", 0}}));
 }
 
 void LegacyTables(const Scope& /*scope*/, const Table& table, const AddRow& add) {
@@ -335,10 +341,7 @@ void ConstraintColumns(const Scope& /*scope*/, const Table& table, const AddRow&
   for (const Key& key : KeysOf(table)) {
     const catalog::TableName used = key.referenced_table.value_or(table.name);
     for (const Json& column : key.referenced_table ? key.referenced_columns : key.columns) {
-      add(With(key.name, {{"table_catalog", used.project},
-                          {"table_schema", used.dataset},
-                          {"table_name", used.table},
-                          {"column_name", column}}));
+      add(With(With(key.name, NameColumns(used)), {{"column_name", column}}));
     }
   }
 }
@@ -387,6 +390,13 @@ constexpr View kViews[] = {
      "partition_id STRING, total_rows INT64, total_logical_bytes INT64, "
      "total_billable_bytes INT64, last_modified_time TIMESTAMP, storage_tier STRING",
      ForTables<Partitions>},
+    {"SEARCH_INDEXES", View::kDataset,
+     "index_catalog STRING, index_schema STRING, table_name STRING, index_name STRING, "
+     "index_status STRING, creation_time TIMESTAMP, last_modification_time TIMESTAMP, "
+     "last_refresh_time TIMESTAMP, disable_time TIMESTAMP, disable_reason STRING, ddl STRING, "
+     "coverage_percentage INT64, unindexed_row_count INT64, total_logical_bytes INT64, "
+     "total_storage_bytes INT64, analyzer STRING",
+     ForTables<SearchIndexes>},
     {"TABLE_STORAGE", View::kRegion,
      "project_id STRING, project_number INT64, " TARN_TABLE_COLUMNS
      "creation_time TIMESTAMP, total_rows INT64, total_partitions INT64, "

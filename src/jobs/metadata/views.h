@@ -38,6 +38,12 @@ std::span<const View> TableViews();
 const View& LegacyTablesView();  // __TABLES__
 std::span<const View> RoutineViews();
 std::span<const View> JobViews();
+std::span<const View> AccessViews();
+
+// Each table of the scope. `accessDenied` unless the caller may list and describe them.
+Status VisitTables(const Scope& scope, const std::function<Status(const catalog::Table&)>& visit);
+// table_catalog, table_schema and table_name.
+JsonObject NameColumns(const catalog::TableName& name);
 
 inline const char* YesNo(bool yes) { return yes ? "YES" : "NO"; }
 inline Json NullIfEmpty(std::string_view text) { return text.empty() ? Json() : Json(text); }

@@ -113,6 +113,7 @@ Status Interpreter::RunProcedure(const sql::Routine& procedure, const std::strin
   TARN_CHECK(CheckScript(body.statements, procedure.parameters));
   Session& session = context_.session;
   const ScopedValue variables(session.variables, {});
+  const ScopedValue limits(session.variable_limits, {});
   const ScopedValue parameters(context_.parameters, {});
   const ProcedureProject home(context_, project);
   for (size_t i = 0; i < values.size(); ++i) {

@@ -63,11 +63,15 @@ Result<Outcome> Interpreter::Run(const ast::Statements& statements, std::string_
   system["script.job_id"] = Value::String(context_.job_id);
   system["script.creation_time"] = Value::Integer(TypeKind::kTimestamp, context_.statement_time);
   ExposeProgress();
+  const std::shared_ptr<Transaction> inherited = context_.session.transaction;
   const Flow flow = RunList(statements);
   std::erase_if(system, [](const auto& entry) {
     return entry.first.starts_with("script.") || entry.first == "row_count";
   });
-  if (context_.session.id.empty()) context_.session.transaction.reset();
+  // In a session, a transaction outlives the script, unless the script began it and then failed.
+  if (context_.session.id.empty() || (!flow.ok() && context_.session.transaction != inherited)) {
+    context_.session.transaction.reset();
+  }
   TARN_CHECK(flow.status());
   outcome_.statement_type = "SCRIPT";
   return std::move(outcome_);

@@ -1,8 +1,10 @@
 #include "jobs/script/statement.h"
 
 #include "jobs/ddl/ddl.h"
+#include "jobs/ddl/search_indexes.h"
 #include "jobs/ddl/targets.h"
 #include "jobs/dml.h"
+#include "jobs/governance/statements.h"
 #include "jobs/query.h"
 #include "jobs/query_environment.h"
 #include "sql/analyzer/analyzer.h"
@@ -103,21 +105,25 @@ struct Dispatch {
   Result<Outcome> operator()(const ast::CreateRoutine& node) const {
     return RunCreateRoutine(context, node, text);
   }
+  Result<Outcome> operator()(const ast::CreateSearchIndex& node) const {
+    return RunCreateSearchIndex(context, node, text);
+  }
+  Result<Outcome> operator()(const ast::DropSearchIndex& node) const {
+    return RunDropSearchIndex(context, node);
+  }
   Result<Outcome> operator()(const ast::LoadData& node) const {
     return RunLoadData(context, node, text);
   }
   Result<Outcome> operator()(const ast::ExportData& node) const {
     return RunExportData(context, node);
   }
-  Result<Outcome> operator()(const ast::CreateRowAccessPolicy& /*node*/) const {
-    return NotImplemented("row access policies");
+  Result<Outcome> operator()(const ast::CreateRowAccessPolicy& node) const {
+    return RunCreateRowPolicy(context, node, text);
   }
-  Result<Outcome> operator()(const ast::DropRowAccessPolicy& /*node*/) const {
-    return NotImplemented("row access policies");
+  Result<Outcome> operator()(const ast::DropRowAccessPolicy& node) const {
+    return RunDropRowPolicy(context, node);
   }
-  Result<Outcome> operator()(const ast::Grant& /*node*/) const {
-    return NotImplemented("GRANT and REVOKE");
-  }
+  Result<Outcome> operator()(const ast::Grant& node) const { return RunGrant(context, node); }
   Result<Outcome> operator()(const ast::Unparsed& node) const { return NotImplemented(node.what); }
 
   template <typename Procedural>
@@ -135,8 +141,9 @@ bool IsProcedural(const ast::Statement& statement) {
 
 bool IsDdl(const ast::Statement& statement) {
   return IsAnyOf<ast::CreateSchema, ast::UndropSchema, ast::CreateTable, ast::CreateView,
-                 ast::CreateRoutine, ast::Drop, ast::Alter, ast::CreateRowAccessPolicy,
-                 ast::DropRowAccessPolicy, ast::Grant, ast::Unparsed>(statement);
+                 ast::CreateRoutine, ast::Drop, ast::Alter, ast::CreateSearchIndex,
+                 ast::DropSearchIndex, ast::CreateRowAccessPolicy, ast::DropRowAccessPolicy,
+                 ast::Grant, ast::Unparsed>(statement);
 }
 
 bool CreatesTemporaryFunction(const ast::Statement& statement) {

@@ -37,6 +37,11 @@ Status CheckSize(const Session& session, const std::string& key, const Value& va
 }
 
 Status Store(Session& session, const std::string& key, Value value) {
+  if (const auto limits = session.variable_limits.find(key);
+      limits != session.variable_limits.end() && !value.is_null()) {
+    TARN_TRY(const Column conformed, ConformToField(value.column(), limits->second));
+    value = Value(Cell(conformed, 0));
+  }
   TARN_CHECK(CheckSize(session, key, value));
   session.variables[key] = std::move(value);
   return Ok();
@@ -82,13 +87,15 @@ Status DeclareVariable(Session& session, const ast::Identifier& name, const Fiel
   if (session.variables.contains(key)) {
     return SqlError(name.at, "Variable '{}' redeclaration", name.name);
   }
-  if (HasLimits(field)) return NotImplemented("variables of parameterized types");
+  session.variable_limits.erase(key);
+  if (HasLimits(field)) (session.variable_limits[key] = field).name = name.name;
   return Store(session, key, Value(value.column().WithType(field.type)));
 }
 
 void ForgetVariable(Session& session, const ast::Identifier& name) {
   const std::string key = ToLower(name.name);
   session.variables.erase(key);
+  session.variable_limits.erase(key);
 }
 
 Result<Type> VariableType(const Session& session, const ast::Identifier& name) {

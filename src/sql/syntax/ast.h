@@ -44,6 +44,8 @@ struct Path {
   SourceLocation at;
   std::vector<std::string> parts;
   bool legacy_colon = false;  // written project:dataset.table, which BigQuery refuses
+  // How many parts the last identifier holds, as written: 2 in p.`d.t`.
+  size_t last_identifier_parts = 1;
 
   bool empty() const { return parts.empty(); }
   // The parts joined by dots.

@@ -93,15 +93,16 @@ struct CreateTable {
   QueryPtr query;
 };
 
+// A column of a view or of an index: `name [OPTIONS(...)]`.
+struct NamedOptions {
+  Identifier name;
+  std::vector<Option> options;
+};
+
 // A view or a materialized view.
 struct CreateView {
-  struct Column {
-    Identifier name;
-    std::vector<Option> options;
-  };
-
   Creation head;
-  std::vector<Column> columns;
+  std::vector<NamedOptions> columns;
   TableShape shape;  // PARTITION BY and CLUSTER BY
   QueryPtr query;
 };
@@ -127,6 +128,7 @@ struct CreateRoutine {
   Path connection;
   std::optional<std::string> code;  // the body, in a language other than SQL
   Span body;                        // else an expression, a query or BEGIN ... END
+  SourceLocation body_at;
 };
 
 struct Drop {
@@ -170,6 +172,22 @@ struct Alter {
   Path name;
   bool if_exists = false;
   std::vector<AlterAction> actions;
+};
+
+struct CreateSearchIndex {
+  bool if_not_exists = false;
+  Identifier name;
+  Path table;
+  bool all_columns = false;
+  std::vector<NamedOptions> columns;  // with `all_columns`, those WITH COLUMN OPTIONS
+  std::vector<Option> options;
+  Span definition;  // all that follows the table's name
+};
+
+struct DropSearchIndex {
+  bool if_exists = false;
+  Identifier name;
+  Path table;
 };
 
 // ---- Access control
@@ -298,11 +316,11 @@ struct Assert {
 enum class Transaction : uint8_t { kBegin, kCommit, kRollback };
 
 struct Statement {
-  using Node =
-      std::variant<QueryPtr, Dml, CreateSchema, UndropSchema, CreateTable, CreateView,
-                   CreateRoutine, Drop, Alter, CreateRowAccessPolicy, DropRowAccessPolicy, Grant,
-                   ExportData, LoadData, Unparsed, Assert, Transaction, Declare, Set,
-                   ExecuteImmediate, Block, Conditional, Loop, ForIn, Jump, Raise, CallProcedure>;
+  using Node = std::variant<QueryPtr, Dml, CreateSchema, UndropSchema, CreateTable, CreateView,
+                            CreateRoutine, Drop, Alter, CreateSearchIndex, DropSearchIndex,
+                            CreateRowAccessPolicy, DropRowAccessPolicy, Grant, ExportData, LoadData,
+                            Unparsed, Assert, Transaction, Declare, Set, ExecuteImmediate, Block,
+                            Conditional, Loop, ForIn, Jump, Raise, CallProcedure>;
 
   SourceLocation at;
   Span span;         // without the semicolon

@@ -46,6 +46,8 @@ class Cursor {
   void Fail(SourceLocation at, std::string_view what);
   void FailExpected(std::string_view what);
   void FailUnexpected();
+  // Fails as `notImplemented`, at syntax of BigQuery's that the tree has no place for.
+  void Refuse(std::string_view what) { Stop(Locate(NotImplemented(what), here())); }
   const Status& status() const { return status_; }
 
   // Bounds both the parser's recursion and the height of the tree. Hold one in each rule that can

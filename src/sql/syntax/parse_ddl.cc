@@ -86,6 +86,8 @@ ast::ColumnDefinition ParseColumn(Cursor& in, std::vector<ast::Constraint>* cons
   while (true) {
     if (!column.default_value && in.At("DEFAULT")) {
       column.default_value = ParseExprAfter(in, "DEFAULT");
+    } else if (in.At("GENERATED") || in.At("AS IDENTITY")) {
+      in.Refuse("generated and identity columns");
     } else if (!type.not_null && in.Accept("NOT NULL")) {
       type.not_null = true;
     } else if (constraints != nullptr &&
@@ -161,13 +163,11 @@ Node ParseCreateTable(Cursor& in, ast::Creation head) {
   return create;
 }
 
+ast::NamedOptions ParseNamedOptions(Cursor& in) { return {ParseIdentifier(in), ParseOptions(in)}; }
+
 Node ParseCreateView(Cursor& in, ast::Creation head) {
   ast::CreateView create{std::move(head)};
-  if (in.At("(")) {
-    create.columns = ParseParenthesizedList(in, [](Cursor& list) {
-      return ast::CreateView::Column{ParseIdentifier(list), ParseOptions(list)};
-    });
-  }
+  if (in.At("(")) create.columns = ParseParenthesizedList(in, ParseNamedOptions);
   if (create.head.object == Object::kMaterializedView) ParseLayout(in, create.shape);
   create.head.options = ParseOptions(in);
   in.Expect("AS");
@@ -223,13 +223,17 @@ void ParseRoutineBody(Cursor& in, ast::CreateRoutine& create) {
     create.code = ParseQuoted(in);
   } else if (create.head.object == Object::kProcedure && create.language.empty()) {
     if (!in.At("BEGIN")) in.Expect("BEGIN");
+    create.body_at = in.here();
     create.body = ParseStatement(in).span;
   } else if (create.connection.empty() || in.At("AS")) {
     in.Expect("AS");
     if (create.head.object == Object::kFunction) {
+      create.body_at = in.Peek(1).at;
       create.body = ParseParenthesized(in, ParseExpr)->span;
     } else {
-      create.body = ast::Unparenthesized(*ParseQueryExpr(in)).span;
+      const ast::QueryPtr query = ParseQueryExpr(in);
+      create.body_at = ast::Unparenthesized(*query).at;
+      create.body = ast::Unparenthesized(*query).span;
     }
   }
 }
@@ -253,6 +257,21 @@ Node ParseCreateRoutine(Cursor& in, ast::Creation head, bool aggregate) {
   return create;
 }
 
+Node ParseCreateSearchIndex(Cursor& in) {
+  ast::CreateSearchIndex create{in.Accept("IF NOT EXISTS"), ParseIdentifier(in)};
+  in.Expect("ON");
+  create.table = ParsePath(in);
+  const Token& first = in.Peek();
+  create.all_columns = in.Accept("( ALL COLUMNS");
+  if (!create.all_columns || in.Accept("WITH COLUMN OPTIONS")) {
+    create.columns = ParseParenthesizedList(in, ParseNamedOptions);
+  }
+  if (create.all_columns) in.Expect(")");
+  create.options = ParseOptions(in);
+  create.definition = in.SpanFrom(first);
+  return create;
+}
+
 Node ParseCreateRowAccessPolicy(Cursor& in, bool or_replace) {
   ast::CreateRowAccessPolicy create{.or_replace = or_replace,
                                     .if_not_exists = in.Accept("IF NOT EXISTS")};
@@ -266,6 +285,7 @@ Node ParseCreateRowAccessPolicy(Cursor& in, bool or_replace) {
 }
 
 Node ParseCreate(Cursor& in) {
+  if (in.Accept("SEARCH INDEX")) return ParseCreateSearchIndex(in);
   ast::Creation head{.or_replace = in.Accept("OR REPLACE"),
                      .temporary = in.Accept("TEMP") || in.Accept("TEMPORARY")};
   if (in.Accept("ROW ACCESS POLICY")) return ParseCreateRowAccessPolicy(in, head.or_replace);
@@ -306,7 +326,15 @@ Node ParseDropRowAccessPolicy(Cursor& in, bool all) {
   return drop;
 }
 
+Node ParseDropSearchIndex(Cursor& in) {
+  ast::DropSearchIndex drop{in.Accept("IF EXISTS"), ParseIdentifier(in)};
+  in.Expect("ON");
+  drop.table = ParsePath(in);
+  return drop;
+}
+
 Node ParseDrop(Cursor& in) {
+  if (in.Accept("SEARCH INDEX")) return ParseDropSearchIndex(in);
   if (in.Accept("ROW ACCESS POLICY")) return ParseDropRowAccessPolicy(in, /*all=*/false);
   if (in.Accept("ALL ROW ACCESS POLICIES")) return ParseDropRowAccessPolicy(in, /*all=*/true);
   const std::optional<Object> object = AcceptObject(in);
@@ -432,7 +460,7 @@ Node ParseExportData(Cursor& in) {
 }
 
 void ParseLoadPartition(Cursor& in, ast::LoadData& load) {
-  load.overwrite_partition |= in.At("PARTITIONS", 1) && in.Accept("OVERWRITE");
+  load.overwrite_partition = in.At("PARTITIONS", 1) && in.Accept("OVERWRITE");
   if (in.Accept("PARTITIONS")) load.partition = ParseParenthesized(in, ParseExpr);
 }
 
@@ -442,7 +470,7 @@ Node ParseLoadData(Cursor& in) {
   load.head.temporary = in.Accept("TEMP TABLE") || in.Accept("TEMPORARY TABLE");
   load.head.name = ParsePath(in);
   ParseTableElements(in, load.shape);
-  ParseLoadPartition(in, load);
+  if (!load.overwrite) ParseLoadPartition(in, load);
   load.shape.default_collation = ParseDefaultCollation(in);
   ParseLayout(in, load.shape);
   load.head.options = ParseOptions(in);

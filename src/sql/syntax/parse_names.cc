@@ -1,4 +1,5 @@
 // Names, quoted literals, types and options.
+#include <algorithm>
 #include <cstdint>
 
 #include "sql/syntax/grammar.h"
@@ -118,8 +119,10 @@ ast::Path ParseDottedPath(Cursor& in) {
 ast::Path ParsePath(Cursor& in) {
   const SourceLocation at = in.here();
   std::string text;
+  std::string_view quoted;  // the last identifier, if it is in backticks
   while (in.status().ok()) {
-    if (in.At(Kind::kQuotedName)) {
+    quoted = in.At(Kind::kQuotedName) ? in.TextOf(in.Peek()) : "";
+    if (!quoted.empty()) {
       text += in.TextOf(in.Take());
     } else {
       // A project may start with a keyword, as in `new-shop`.
@@ -133,7 +136,12 @@ ast::Path ParsePath(Cursor& in) {
     if (in.At("*")) break;
   }
   if (in.At("*") && in.Touches()) text += in.Take().key;
-  return SplitPath(at, text);
+  ast::Path path = SplitPath(at, text);
+  path.last_identifier_parts = std::min(SplitPath(at, quoted).parts.size(), path.parts.size());
+  if (quoted.empty() && path.parts.size() > 1 && path.parts.back().find('-') != std::string::npos) {
+    in.Fail(at, Format("Table name contains '-' character. It needs to be quoted: `{}`", text));
+  }
+  return path;
 }
 
 std::string ParseQuoted(Cursor& in, Kind kind) {

@@ -40,6 +40,8 @@ TEST(Parser, SplitsTableNames) {
   EXPECT_FALSE(TablePath("`example.com:p.d.t`").legacy_colon);
   EXPECT_EQ(TablePath("p-1:d.t").parts, (Parts{"p-1", "d", "t"}));
   EXPECT_TRUE(TablePath("p-1:d.t").legacy_colon);
+  EXPECT_EQ(TablePath("p.`d.t`").last_identifier_parts, 2);
+  EXPECT_EQ(TablePath("`p.d`.t").last_identifier_parts, 1);
 }
 
 TEST(Parser, KeepsTheTextOfBodiesAndNumbersParametersAcrossStatements) {
