@@ -105,7 +105,7 @@ Lowerer::ArrayRows Lowerer::RowsOf(const RelationPtr& relation) {
     return AggregateRows(RowsOf(node->input), *node);
   }
   if (const auto* node = relation->As<sql::Project>()) {
-    const ArrayRows rows = RowsOf(node->input);
+    ArrayRows rows = RowsOf(node->input);
     if (node->computed.empty() || relation->columns.empty()) return rows;
     return ProjectRows(rows, node->computed, relation->columns);
   }
