@@ -136,12 +136,9 @@ Result<std::pair<Table, Protection>> Catalog::ProtectPast(const Caller& caller,
                              name.Resource()));
   }
   TARN_TRY(Table table, LoadPast(name, time));
-  // A column that was tagged later is protected in the past too, even once its table is gone.
-  TARN_TRY(const std::vector<Micros> history, tables_.History(name.Resource()));
-  Result<Table> last = LoadPast(name, history.back());
-  if (!last.ok() && history.size() > 1) last = LoadPast(name, history.back() - 1);
-  Protection protection =
-      Protect(resources_, access_, caller, table, last.ok() ? &last->schema() : nullptr);
+  
+  
+  Protection protection = Protect(resources_, access_, caller, table, true);
   protection.row_filter.clear();
   return std::pair(std::move(table), std::move(protection));
 }
@@ -277,8 +274,8 @@ Status Catalog::RenameTable(const Caller& caller, const TableName& name,
       if (copy.parent == name.Resource()) copy.parent = renamed.Resource();
       resources_.Put(batch, std::move(copy), caller.member);
     }
-    if (resources_.Get(RowPolicyMark(name)))
-      resources_.Put(batch, {.name = RowPolicyMark(renamed)});
+    if (resources_.Get(RowPolicyMark(name))) resources_.Put(batch, {.name = RowPolicyMark(renamed)});
+    RememberTags(resources_, batch, renamed, table.schema());
     TARN_CHECK(tables_.Stage(batch, renamed.Resource(),
                              {.definition = *table.version->definition,
                               .truncate = true,
@@ -346,7 +343,10 @@ Result<Table> Catalog::StageChange(storage::WriteBatch& batch, TableChange& chan
                       std::back_inserter(edit.truncated_partitions));
     resource = resources_.Put(batch, *resource, by);
   }
-  if (change.definition) edit.definition = EncodeDefinition(*change.definition);
+  if (change.definition) {
+    edit.definition = EncodeDefinition(*change.definition);
+    RememberTags(resources_, batch, change.name, change.definition->schema());
+  }
   TARN_TRY(storage::VersionPtr version, tables_.Stage(batch, name, edit));
   last_commit_time_ = std::max(last_commit_time_.load(), version->time);
   if (change.definition) {

@@ -101,6 +101,11 @@ void CollectTags(const Field& field, const std::string& prefix,
   for (const Field& part : field.fields) CollectTags(part, path + ".", tags);
 }
 
+std::string TagMemory(const TableName& table) { return RowPolicyMark(table) + "/tags"; }
+
+// A column is known by its id across a rename, and by its name across a replacement.
+std::vector<std::string> MemoryKeys(const Field& field) { return {Format("#{}", field.id), ToLower(field.name)}; }
+
 // What one policy tag means for one caller.
 class TagRules {
  public:
@@ -199,7 +204,8 @@ std::string RowPolicies(const TableName& table) { return table.Resource() + "/ro
 std::string RowPolicyMark(const TableName& table) { return "restricted/" + table.Resource(); }
 
 Protection Protect(const ResourceStore& resources, const Access& access, const Caller& caller,
-                   const Table& table, const Schema* also) {
+                   const Table& table, bool past) {
+  const ResourcePtr remembered = past ? resources.Get(TagMemory(table.name)) : nullptr;
   Protection protection;
   if (const std::vector<ResourcePtr> policies = resources.List(RowPolicies(table.name)).items;
       !policies.empty()) {
@@ -209,11 +215,8 @@ Protection Protect(const ResourceStore& resources, const Access& access, const C
     const Field& field = table.schema()[i];
     std::map<std::string, std::string> tags;
     CollectTags(field, "", tags);
-    if (also != nullptr) {
-      for (const Field& other : *also) {
-        if (other.id == field.id || EqualsIgnoreCase(other.name, field.name))
-          CollectTags(other, "now.", tags);
-      }
+    for (const std::string& key : remembered ? MemoryKeys(field) : std::vector<std::string>()) {
+      for (const auto& tag : ObjectAt(remembered->document, key)) tags[tag.key()] = tag.key();
     }
     for (const auto& [path, name] : tags) {
       const ResourcePtr tag = resources.Get(name);
@@ -236,6 +239,19 @@ Protection Protect(const ResourceStore& resources, const Access& access, const C
     }
   }
   return protection;
+}
+
+void RememberTags(ResourceStore& resources, storage::WriteBatch& batch, const TableName& table, const Schema& schema) {
+  const ResourcePtr before = resources.Get(TagMemory(table));
+  Resource memory = before ? *before : Resource{.name = TagMemory(table)};
+  for (const Field& field : schema) {
+    std::map<std::string, std::string> tags;
+    CollectTags(field, "", tags);
+    for (const auto& [path, tag] : tags) {
+      for (const std::string& key : MemoryKeys(field)) MutableObject(memory.document, key)[tag] = true;
+    }
+  }
+  if (!memory.document.empty()) resources.Put(batch, std::move(memory));
 }
 
 Status CheckPolicyTags(const ResourceStore& resources, const Access& access, const Caller& caller,

@@ -27,9 +27,9 @@ struct Protection {
   Status CheckWhole(const Table& table) const;
 };
 
-// Columns are protected by their tags in `table`, and by those of the same name in `also`.
+// With `past`, a column is also protected by every tag that it has been given since.
 Protection Protect(const ResourceStore& resources, const Access& access, const Caller& caller,
-                   const Table& table, const Schema* also = nullptr);
+                   const Table& table, bool past = false);
 
 // The collection of a table's row access policies, whose documents hold `filterPredicate` and
 // `grantees`.
@@ -37,6 +37,9 @@ std::string RowPolicies(const TableName& table);
 // A resource that exists once a table of this name has had one, since its past is then protected
 // too.
 std::string RowPolicyMark(const TableName& table);
+
+// Remembers the tags of a table's columns, for its past, even once they are gone.
+void RememberTags(ResourceStore& resources, storage::WriteBatch& batch, const TableName& table, const Schema& schema);
 
 // Checks that the tags of `after` exist and are on leaf columns, and that the caller may change
 // them.
