@@ -136,8 +136,7 @@ Result<std::pair<Table, Protection>> Catalog::ProtectPast(const Caller& caller,
                              name.Resource()));
   }
   TARN_TRY(Table table, LoadPast(name, time));
-  
-  
+
   Protection protection = Protect(resources_, access_, caller, table, true);
   protection.row_filter.clear();
   return std::pair(std::move(table), std::move(protection));
@@ -274,7 +273,8 @@ Status Catalog::RenameTable(const Caller& caller, const TableName& name,
       if (copy.parent == name.Resource()) copy.parent = renamed.Resource();
       resources_.Put(batch, std::move(copy), caller.member);
     }
-    if (resources_.Get(RowPolicyMark(name))) resources_.Put(batch, {.name = RowPolicyMark(renamed)});
+    if (resources_.Get(RowPolicyMark(name)))
+      resources_.Put(batch, {.name = RowPolicyMark(renamed)});
     RememberTags(resources_, batch, renamed, table.schema());
     TARN_CHECK(tables_.Stage(batch, renamed.Resource(),
                              {.definition = *table.version->definition,

@@ -108,11 +108,13 @@ class Reader<T> {
     if (call.state.size() <= index) call.state.resize(index + 1);
     if (!call.state[index]) call.state[index] = std::make_shared<Last>();
     last_ = static_cast<Last*>(call.state[index].get());
+    settled_ = call.arguments[index].constant() && !Skips(0) && Prepare(0).ok();
   }
   bool MaySkip() const { return text_.MaySkip(); }
   bool Skips(size_t row) const { return text_.Skips(row); }
   // Must succeed before Get.
   Status Prepare(size_t row) const {
+    if (settled_) return Ok();
     const std::string_view text = text_.Get(row);
     if (!last_->prepared || last_->text != text) [[unlikely]] {
       last_->prepared.emplace(T::Prepare(text));
@@ -130,6 +132,7 @@ class Reader<T> {
 
   Reader<std::string_view> text_;
   Last* last_;
+  bool settled_ = false;  // a constant, and prepared
 };
 
 template <typename R>
@@ -158,6 +161,12 @@ template <typename T>
   } else if constexpr (requires { value.capacity(); }) {
     for (const typename T::value_type& element : value) TARN_CHECK(Write(out.child(0), element));
     out.CloseNested();
+  } else if constexpr (std::is_same_v<T, Numeric>) {
+    // Through registers: loading as one vector what was just stored as two words would stall.
+    auto low = static_cast<uint64_t>(value.scaled);
+    auto high = static_cast<int64_t>(value.scaled >> 64);
+    asm("" : "+r"(low), "+r"(high));
+    out.Append(Numeric{Int128{high} << 64 | low});
   } else {
     out.Append(value);
   }

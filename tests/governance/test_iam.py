@@ -24,7 +24,9 @@ def test_a_grant_and_its_revocation_hold_from_the_next_request(project, ana):
     with denied():
         ana.run(COUNT)
     project.run(f"GRANT `roles/bigquery.dataViewer` ON SCHEMA d TO '{ana.id}'")
-    assert {"role": "READER", "userByEmail": "ana@example.com"} in project.call("GET", "datasets/d")["access"]
+    assert {"role": "READER", "userByEmail": "ana@example.com"} in project.call(
+        "GET", "datasets/d"
+    )["access"]
     assert ana.rows(COUNT) == [(3,)]
     assert ana.run(COUNT).statistics["cacheHit"]
     for change in ["DELETE guests WHERE TRUE", "DROP TABLE guests", "CREATE TABLE t (n INT64)"]:
@@ -43,8 +45,12 @@ def test_no_data_role_can_run_a_job(project, ana):
 
 
 def test_roles_are_inherited_from_folders(server, project, ana):
-    outer = server.call("POST", "/v2/folders?parent=organizations/1", {"displayName": "outer"})["response"]["name"]
-    inner = server.call("POST", f"/v2/folders?parent={outer}", {"displayName": "inner"})["response"]["name"]
+    outer = server.call("POST", "/v2/folders?parent=organizations/1", {"displayName": "outer"})[
+        "response"
+    ]["name"]
+    inner = server.call("POST", f"/v2/folders?parent={outer}", {"displayName": "inner"})[
+        "response"
+    ]["name"]
     ana.grant("roles/bigquery.dataViewer", f"/v2/{outer}")
     with denied():
         ana.run(COUNT)
@@ -59,7 +65,9 @@ def test_nested_groups_and_custom_roles(server, project, ana):
     inner, outer = (f"{name}-{project.id}@example.com" for name in ["desk", "staff"])
     for group, member in [(inner, "ana@example.com"), (outer, inner)]:
         server.call("POST", "/v1/groups", {"groupKey": {"id": group}})
-        server.call("POST", f"/v1/groups/{group}/memberships", {"preferredMemberKey": {"id": member}})
+        server.call(
+            "POST", f"/v1/groups/{group}/memberships", {"preferredMemberKey": {"id": member}}
+        )
     role = {"roleId": "peek", "role": {"includedPermissions": ["bigquery.tables.getData"]}}
     name = server.call("POST", f"/v1/projects/{project.id}/roles", role)["name"]
     ana.change(table_path(project), lambda _: [{"role": name, "members": [f"group:{outer}"]}])
@@ -73,8 +81,12 @@ def test_nested_groups_and_custom_roles(server, project, ana):
 
 
 def test_impersonating_a_service_account(server, project, ana):
-    account = server.call("POST", f"/v1/projects/{project.id}/serviceAccounts", {"accountId": "robot"})
-    project.run(f"GRANT `roles/bigquery.dataViewer` ON TABLE guests TO 'serviceAccount:{account['email']}'")
+    account = server.call(
+        "POST", f"/v1/projects/{project.id}/serviceAccounts", {"accountId": "robot"}
+    )
+    project.run(
+        f"GRANT `roles/bigquery.dataViewer` ON TABLE guests TO 'serviceAccount:{account['email']}'"
+    )
     mint = f"/v1/projects/-/serviceAccounts/{account['email']}:generateAccessToken"
     with denied():
         server.call("POST", mint, {}, ana.token)
@@ -113,7 +125,11 @@ def test_editing_an_authorized_view_needs_access_to_what_it_reads(project, ana):
     with denied():
         ana.run("CREATE OR REPLACE VIEW shared.wings AS SELECT email FROM d.guests")
     with denied():
-        ana.call("PATCH", "datasets/shared/tables/wings", {"view": {"query": "SELECT email FROM d.guests"}})
+        ana.call(
+            "PATCH",
+            "datasets/shared/tables/wings",
+            {"view": {"query": "SELECT email FROM d.guests"}},
+        )
 
 
 def test_other_members_jobs_and_results_are_closed(project, ana):
@@ -122,7 +138,10 @@ def test_other_members_jobs_and_results_are_closed(project, ana):
     with denied():
         ana.call("GET", f"jobs/{job['jobReference']['jobId']}")
     ana.grant("roles/bigquery.resourceViewer")
-    for path in [f"queries/{job['jobReference']['jobId']}", "datasets/{datasetId}/tables/{tableId}/data".format(**table)]:
+    for path in [
+        f"queries/{job['jobReference']['jobId']}",
+        "datasets/{datasetId}/tables/{tableId}/data".format(**table),
+    ]:
         with denied():
             ana.call("GET", path)
 
@@ -130,7 +149,9 @@ def test_other_members_jobs_and_results_are_closed(project, ana):
 def test_a_biglake_table_reads_as_its_connection(server, project, bucket, ana):
     bucket.blob("a.csv").upload_from_string("1\n2\n")
     connection = server.call(
-        "POST", f"/v1/projects/{project.id}/locations/US/connections?connectionId=lake", {"cloudResource": {}}
+        "POST",
+        f"/v1/projects/{project.id}/locations/US/connections?connectionId=lake",
+        {"cloudResource": {}},
     )
     options = f"OPTIONS (format = 'CSV', uris = ['gs://{bucket.name}/*.csv'])"
     project.run(f"""CREATE EXTERNAL TABLE plain (n INT64) {options};
@@ -159,8 +180,14 @@ def test_a_perimeter_stops_callers_and_data_at_its_edge(start_server):
 
     server.call("POST", "/v1/accessPolicies/1/accessLevels", office("192.0.2.0/24"))
     number = server.call("GET", f"/v1/projects/{inside.id}")["projectNumber"]
-    status = {"resources": [f"projects/{number}"], "restrictedServices": ["bigquery.googleapis.com"], "accessLevels": [level]}
-    server.call("POST", "/v1/accessPolicies/1/servicePerimeters", {"name": "vault", "status": status})
+    status = {
+        "resources": [f"projects/{number}"],
+        "restrictedServices": ["bigquery.googleapis.com"],
+        "accessLevels": [level],
+    }
+    server.call(
+        "POST", "/v1/accessPolicies/1/servicePerimeters", {"name": "vault", "status": status}
+    )
     with pytest.raises(ApiError, match="no access level"):
         inside.run("FROM t")
     server.call("PATCH", f"/v1/{level}?updateMask=basic", office("127.0.0.0/8"))
@@ -169,8 +196,17 @@ def test_a_perimeter_stops_callers_and_data_at_its_edge(start_server):
     for leak in [
         lambda: outside.run(f"FROM {inside.id}.d.t"),
         lambda: inside.run(f"CREATE TABLE {outside.id}.d.t AS FROM t"),
-        lambda: inside.job({"copy": {"sourceTable": inside.table("t"), "destinationTable": outside.table("t")}}),
-        lambda: inside.job({"extract": {"sourceTable": inside.table("t"), "destinationUris": ["gs://beyond/t.csv"]}}),
+        lambda: inside.job(
+            {"copy": {"sourceTable": inside.table("t"), "destinationTable": outside.table("t")}}
+        ),
+        lambda: inside.job(
+            {
+                "extract": {
+                    "sourceTable": inside.table("t"),
+                    "destinationUris": ["gs://beyond/t.csv"],
+                }
+            }
+        ),
     ]:
         with pytest.raises(ApiError, match="perimeter separates"):
             leak()
@@ -180,7 +216,11 @@ def test_daily_quotas(server, project, ana):
     ana.grant("roles/bigquery.dataViewer")
 
     def limit(quota, mebibytes):
-        body = {"service": "bigquery.googleapis.com", "quotaId": quota, "quotaConfig": {"preferredValue": mebibytes}}
+        body = {
+            "service": "bigquery.googleapis.com",
+            "quotaId": quota,
+            "quotaConfig": {"preferredValue": mebibytes},
+        }
         server.call("POST", f"/v1/projects/{project.id}/locations/global/quotaPreferences", body)
 
     def spend(who):  # 10 MiB

@@ -16,7 +16,9 @@ def editor(project, guests, ana):
 
 @pytest.fixture
 def north_only(project, editor):
-    project.run(f"CREATE ROW ACCESS POLICY north ON guests GRANT TO ('{editor.id}') FILTER USING (wing = 'north')")
+    project.run(
+        f"CREATE ROW ACCESS POLICY north ON guests GRANT TO ('{editor.id}') FILTER USING (wing = 'north')"
+    )
     return editor
 
 
@@ -24,7 +26,9 @@ def north_only(project, editor):
 def tag(server, project, editor):
     """The policy tag on guests.email."""
     body = {"displayName": "private", "activatedPolicyTypes": ["FINE_GRAINED_ACCESS_CONTROL"]}
-    taxonomy = server.call("POST", f"/v1/projects/{project.id}/locations/us/taxonomies", body)["name"]
+    taxonomy = server.call("POST", f"/v1/projects/{project.id}/locations/us/taxonomies", body)[
+        "name"
+    ]
     name = server.call("POST", f"/v1/{taxonomy}/policyTags", {"displayName": "contact"})["name"]
     schema = project.call("GET", "datasets/d/tables/guests")["schema"]
     schema["fields"][1]["policyTags"] = {"names": [name]}
@@ -38,8 +42,17 @@ def raw_reads(project, who, bucket):
         lambda: who.call("GET", "datasets/d/tables/guests/data"),
         lambda: who.call("GET", "datasets/d/tables/guests@0/data"),
         lambda: who.job({"copy": source | {"destinationTable": project.table("leak")}}),
-        lambda: who.job({"copy": {"sourceTable": project.table("guests@0"), "destinationTable": project.table("leak")}}),
-        lambda: who.job({"extract": source | {"destinationUris": [f"gs://{bucket.name}/leak.csv"]}}),
+        lambda: who.job(
+            {
+                "copy": {
+                    "sourceTable": project.table("guests@0"),
+                    "destinationTable": project.table("leak"),
+                }
+            }
+        ),
+        lambda: who.job(
+            {"extract": source | {"destinationUris": [f"gs://{bucket.name}/leak.csv"]}}
+        ),
         lambda: who.run("CREATE TABLE leak CLONE guests"),
         lambda: who.run("CREATE SNAPSHOT TABLE leak CLONE guests"),
         lambda: who.run("SELECT email FROM `guest*`"),
@@ -126,7 +139,9 @@ def test_an_editor_cannot_lift_a_tag(project, editor, tag):
 def test_a_mask_comes_before_filters(server, project, editor, tag, bucket, rule, masked):
     body = {"dataPolicyId": "blur", "dataPolicyType": "DATA_MASKING_POLICY", "policyTag": tag,
             "dataMaskingPolicy": {"predefinedExpression": rule}}  # fmt: skip
-    policy = server.call("POST", f"/v1/projects/{project.id}/locations/us/dataPolicies", body)["name"]
+    policy = server.call("POST", f"/v1/projects/{project.id}/locations/us/dataPolicies", body)[
+        "name"
+    ]
     editor.grant("roles/bigquerydatapolicy.maskedReader", f"/v1/{policy}")
     assert editor.rows("SELECT email FROM guests WHERE nights = 3") == [(masked,)]
     assert editor.rows("SELECT nights FROM m WHERE email = 'ida@example.org'") == []

@@ -27,7 +27,9 @@ class Load:
 
     def insert(self, n):
         size = LARGE if n % 9 == 0 else 3
-        job = self.project.run(f"INSERT batches SELECT {n}, {size} FROM UNNEST(GENERATE_ARRAY(1, {size}))").job
+        job = self.project.run(
+            f"INSERT batches SELECT {n}, {size} FROM UNNEST(GENERATE_ARRAY(1, {size}))"
+        ).job
         self.jobs.append(job["jobReference"]["jobId"])
 
     def transfer(self, n):
@@ -63,7 +65,9 @@ class Load:
             assert self.acknowledged["create"] <= made
             self.project.run(";".join(f"DROP TABLE made_{n}" for n in made))
         for n in self.acknowledged["upload"]:
-            assert self.server.request("GET", f"/storage/v1/b/crashes/o/{n}?alt=media")[2] == bytes(n % 7 * 40_000)
+            assert self.server.request("GET", f"/storage/v1/b/crashes/o/{n}?alt=media")[2] == bytes(
+                n % 7 * 40_000
+            )
         for job in self.jobs:
             assert self.project.call("GET", f"jobs/{job}")["status"] == {"state": "DONE"}
         for checked in [self.jobs, self.acknowledged["create"], self.acknowledged["upload"]]:

@@ -104,7 +104,9 @@ void CollectTags(const Field& field, const std::string& prefix,
 std::string TagMemory(const TableName& table) { return RowPolicyMark(table) + "/tags"; }
 
 // A column is known by its id across a rename, and by its name across a replacement.
-std::vector<std::string> MemoryKeys(const Field& field) { return {Format("#{}", field.id), ToLower(field.name)}; }
+std::vector<std::string> MemoryKeys(const Field& field) {
+  return {Format("#{}", field.id), ToLower(field.name)};
+}
 
 // What one policy tag means for one caller.
 class TagRules {
@@ -241,14 +243,16 @@ Protection Protect(const ResourceStore& resources, const Access& access, const C
   return protection;
 }
 
-void RememberTags(ResourceStore& resources, storage::WriteBatch& batch, const TableName& table, const Schema& schema) {
+void RememberTags(ResourceStore& resources, storage::WriteBatch& batch, const TableName& table,
+                  const Schema& schema) {
   const ResourcePtr before = resources.Get(TagMemory(table));
   Resource memory = before ? *before : Resource{.name = TagMemory(table)};
   for (const Field& field : schema) {
     std::map<std::string, std::string> tags;
     CollectTags(field, "", tags);
     for (const auto& [path, tag] : tags) {
-      for (const std::string& key : MemoryKeys(field)) MutableObject(memory.document, key)[tag] = true;
+      for (const std::string& key : MemoryKeys(field))
+        MutableObject(memory.document, key)[tag] = true;
     }
   }
   if (!memory.document.empty()) resources.Put(batch, std::move(memory));

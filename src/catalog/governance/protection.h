@@ -39,7 +39,8 @@ std::string RowPolicies(const TableName& table);
 std::string RowPolicyMark(const TableName& table);
 
 // Remembers the tags of a table's columns, for its past, even once they are gone.
-void RememberTags(ResourceStore& resources, storage::WriteBatch& batch, const TableName& table, const Schema& schema);
+void RememberTags(ResourceStore& resources, storage::WriteBatch& batch, const TableName& table,
+                  const Schema& schema);
 
 // Checks that the tags of `after` exist and are on leaf columns, and that the caller may change
 // them.
