@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "base/clock.h"
+#include "base/installation.h"
 
 namespace tarn {
 
@@ -36,13 +37,16 @@ void UseLargeThreadStacks() {
   pthread_attr_destroy(&attributes);
 }
 
-Result<void*> LoadModuleSymbol(std::string_view name, const char* symbol) {
+std::string InstalledPath(std::string_view name) {
   std::error_code ignored;
   const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  const std::string file = Format("libtarn_{}.so", name);
-  auto path = folder / file;
-  if (!std::filesystem::exists(path, ignored)) path = folder / "../lib/tarn" / file;
-  void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  return std::filesystem::exists(folder / name, ignored) ? folder / name
+                                                         : folder / "../lib/tarn" / name;
+}
+
+Result<void*> LoadModuleSymbol(std::string_view name, const char* symbol) {
+  void* module =
+      dlopen(InstalledPath(Format("libtarn_{}.so", name)).c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* address = module == nullptr ? nullptr : dlsym(module, symbol);
   if (address == nullptr) {
     return MakeError(Reason::kInternal, "Could not load the {} module: {}", name, dlerror());
