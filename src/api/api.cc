@@ -1,13 +1,12 @@
 #include "api/api.h"
 
-#include "api/admin/routes.h"
 #include "api/auth/identity.h"
 #include "api/bigquery/cursors.h"
-#include "api/bigquery/routes.h"
 #include "api/metrics.h"
-#include "api/storage/routes.h"
+#include "api/roster.h"
 #include "api/uploads.h"
 #include "jobs/streaming/insert_ids.h"
+#include "services/background.h"
 
 namespace tarn::api {
 namespace {
@@ -30,15 +29,16 @@ Status ApplyMethodOverride(http::Request& request) {
 
 class Api::Impl {
  public:
-  Impl(jobs::Warehouse& warehouse, Tokens tokens, bool anonymous)
+  Impl(jobs::Warehouse& warehouse, Tokens tokens, ApiOptions options)
       : tokens_(std::move(tokens)),
-        anonymous_(anonymous),
-        backend_{warehouse, router_, tokens_, uploads_, cursors_, insert_ids_, metrics_} {
-    bigquery::AddRoutes(router_);
-    AddUploadRoutes(router_);
-    admin::AddServerRoutes(router_);
-    admin::AddProjectRoutes(router_);
-    gcs::AddRoutes(router_);  // last, since the XML API takes any path as a bucket's
+        options_(std::move(options)),
+        background_({.services = warehouse.services(),
+                     .url = [this] { return options_.url; },
+                     .issue_token = std::bind_front(&Tokens::Issue, &tokens_)}),
+        backend_{warehouse, router_,     tokens_,  uploads_,
+                 cursors_,  insert_ids_, metrics_, background_} {
+    AddAllRoutes(router_);
+    StartServices(background_);
   }
 
   Response Handle(http::Request& request) {
@@ -73,7 +73,8 @@ class Api::Impl {
     TARN_CHECK(ApplyMethodOverride(request));
     TARN_TRY(const Route* route, router_.Find(request.method, request.path, call.arguments));
     if (route->audience == Audience::kMembers) {
-      Result<catalog::Caller> caller = Identify(request, endpoint_token, tokens_, anonymous_);
+      Result<catalog::Caller> caller =
+          Identify(request, endpoint_token, tokens_, options_.anonymous);
       if (!caller.ok()) return route->render_error(caller.error());
       call.caller = *std::move(caller);
     }
@@ -81,17 +82,18 @@ class Api::Impl {
   }
 
   const Tokens tokens_;
-  const bool anonymous_;
+  const ApiOptions options_;
   Router router_;
   UploadSessions uploads_;
   Cursors cursors_;
   jobs::InsertIds insert_ids_;
   Metrics metrics_;
+  services::Background background_;
   Backend backend_;
 };
 
-Api::Api(jobs::Warehouse& warehouse, Tokens tokens, bool anonymous)
-    : impl_(std::make_unique<Impl>(warehouse, std::move(tokens), anonymous)) {}
+Api::Api(jobs::Warehouse& warehouse, Tokens tokens, ApiOptions options)
+    : impl_(std::make_unique<Impl>(warehouse, std::move(tokens), std::move(options))) {}
 
 Api::~Api() = default;
 

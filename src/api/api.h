@@ -9,11 +9,15 @@
 
 namespace tarn::api {
 
+struct ApiOptions {
+  std::string url;  // by which this machine reaches the server
+  bool anonymous = false;
+};
+
 // Thread-safe. The warehouse must outlive it, and it must outlive the server that calls it.
 class Api {
  public:
-  // `anonymous` is the `--anonymous` flag.
-  Api(jobs::Warehouse& warehouse, Tokens tokens, bool anonymous);
+  Api(jobs::Warehouse& warehouse, Tokens tokens, ApiOptions options);
   ~Api();
 
   http::Handlers handlers();

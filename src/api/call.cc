@@ -28,6 +28,15 @@ Response ErrorWithStatus(const Error& error, int status) {
   return response;
 }
 
+bool NestsDeeperThan(const Json& json, int levels) {
+  if (!json.is_structured()) return false;
+  const auto too_deep = [&](const Json& part) { return NestsDeeperThan(part, levels - 1); };
+  if (levels == 0) return true;
+  if (json.is_array()) return std::ranges::any_of(json.get_array(), too_deep);
+  return std::ranges::any_of(json.get_object(),
+                             [&](const auto& it) { return too_deep(it.value()); });
+}
+
 }  // namespace
 
 std::string Call::Parameter(std::string_view name) const {
@@ -87,7 +96,16 @@ Result<std::string> Call::BodyText() {
 
 Result<JsonObject> Call::BodyJson() {
   TARN_TRY(const std::string text, BodyText());
-  return ParseJsonObject(text);
+  return ParseRequestJson(text);
+}
+
+Result<JsonObject> ParseRequestJson(std::string_view text) {
+  constexpr int kMostLevels = 100;
+  TARN_TRY(Json json, ParseJsonObject(text));
+  if (NestsDeeperThan(json, kMostLevels)) {
+    return Invalid("Invalid JSON payload received: it is nested more than {} deep", kMostLevels);
+  }
+  return std::move(json.get_object());
 }
 
 Response JsonTextResponse(std::string text) {

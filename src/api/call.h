@@ -16,6 +16,10 @@ class InsertIds;
 class Warehouse;
 }  // namespace tarn::jobs
 
+namespace tarn::services {
+class Background;
+}
+
 namespace tarn::api {
 
 using http::Response;
@@ -37,6 +41,7 @@ struct Backend {
   Cursors& cursors;
   jobs::InsertIds& insert_ids;
   Metrics& metrics;
+  services::Background& background;
 };
 
 struct Call {
@@ -67,6 +72,9 @@ struct Call {
   Result<std::string> BodyText();
   Result<JsonObject> BodyJson();
 };
+
+// A request's JSON, which may nest less deeply than the stored records that will wrap it.
+Result<JsonObject> ParseRequestJson(std::string_view text);
 
 Response JsonTextResponse(std::string text);
 Response JsonResponse(const JsonObject& json);

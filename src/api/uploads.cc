@@ -133,7 +133,7 @@ Result<Response> UploadMultipart(Call& call, const BeginUpload& begin) {
   TARN_TRY(std::optional<http::Fields> headers, parts->NextPart());
   if (!headers) return wrong_parts;
   TARN_TRY(const std::string text, parts->ReadAll(kMaxJsonBodyBytes));
-  TARN_TRY(JsonObject metadata, ParseJsonObject(text));
+  TARN_TRY(JsonObject metadata, ParseRequestJson(text));
   TARN_TRY(headers, parts->NextPart());
   if (!headers) return wrong_parts;
   if (EqualsIgnoreCase(headers->Get("Content-Transfer-Encoding"), "base64")) {

@@ -91,6 +91,32 @@ std::string EncodeCrc32c(uint32_t crc) {
   return ToBase64({reinterpret_cast<const char*>(&big_endian), sizeof big_endian});
 }
 
+std::string MetadataEtag(const Object& object) {
+  return ToBase64(Format("{}/{}", object.generation, object.metageneration));
+}
+
+JsonObject ObjectToJson(const Object& object) {
+  JsonObject json{{"kind", "storage#object"},
+                  {"id", Format("{}/{}/{}", object.bucket, object.name, object.generation)},
+                  {"name", object.name},
+                  {"bucket", object.bucket},
+                  {"generation", JsonInteger(object.generation)},
+                  {"metageneration", JsonInteger(object.metageneration)},
+                  {"size", JsonInteger(object.size)},
+                  {"crc32c", EncodeCrc32c(object.crc32c)},
+                  {"etag", MetadataEtag(object)},
+                  {"updated", FormatRfc3339(object.updated)}};
+  const std::string created = FormatRfc3339(object.created);
+  for (const auto* key : {"timeCreated", "timeFinalized", "timeStorageClassUpdated"}) {
+    json[key] = created;
+  }
+  if (!object.md5.empty()) json["md5Hash"] = ToBase64(object.md5);
+  if (object.components != 0) json["componentCount"] = object.components;
+  if (object.superseded != 0) json["timeDeleted"] = FormatRfc3339(object.superseded);
+  MergePatch(json, object.document);
+  return json;
+}
+
 void ObjectWriter::Expect(std::string_view md5, std::string_view crc32c) {
   if (!md5.empty()) expected_md5_ = md5;
   if (!crc32c.empty()) expected_crc32c_ = crc32c;
@@ -103,11 +129,13 @@ Result<Object> ObjectWriter::Finish() {
     object_.md5 = md5;
   }
   TARN_CHECK(CheckChecksum("CRC32C", expected_crc32c_, EncodeCrc32c(bytes_->crc32c())));
-  return buckets_.objects_->Add(object_, *bytes_, [&](storage::ObjectEdit& edit) -> Status {
-    TARN_TRY(const std::optional<Object> live, buckets_.CheckWrite(*this));
-    if (live) buckets_.Retire(edit, *live);
-    return Ok();
-  });
+  return buckets_.objects_->Add(
+      object_, *bytes_, [&](storage::ObjectEdit& edit, const Object& added) -> Status {
+        TARN_TRY(const std::optional<Object> live, buckets_.CheckWrite(*this));
+        if (live) buckets_.Retire(edit, *live);
+        buckets_.Announce(edit, ObjectChange::kFinalized, added);
+        return Ok();
+      });
 }
 
 Result<std::unique_ptr<Buckets>> Buckets::Open(storage::DataDirectory& directory,
@@ -129,9 +157,11 @@ Result<ResourcePtr> Buckets::CreateBucket(const Caller& caller, const std::strin
     if (resources_.Get(BucketResource(name)) != nullptr) {
       return MakeError(Reason::kConflict, "The bucket {} already exists.", name);
     }
-    created = resources_.Put(batch, {.name = BucketResource(name),
-                                     .parent = ProjectResource(project),
-                                     .document = std::move(document)});
+    created = resources_.Put(batch,
+                             {.name = BucketResource(name),
+                              .parent = ProjectResource(project),
+                              .document = std::move(document)},
+                             caller.member);
     return Ok();
   }));
   return created;
@@ -168,7 +198,7 @@ Result<ResourcePtr> Buckets::UpdateBucket(const Caller& caller, const std::strin
       return Invalid("A bucket's location cannot be changed");
     }
     next.internal["metageneration"] = MetagenerationOf(*current) + 1;
-    updated = resources_.Put(batch, std::move(next));
+    updated = resources_.Put(batch, std::move(next), caller.member);
     return Ok();
   }));
   next_lifecycle_ = 0;
@@ -184,7 +214,7 @@ Status Buckets::DeleteBucket(const Caller& caller, const std::string& bucket,
     if (!contents.items.empty()) {
       return MakeError(Reason::kConflict, "The bucket you tried to delete is not empty.");
     }
-    resources_.Erase(batch, current->name);
+    resources_.Erase(batch, current->name, caller.member);
     return Ok();
   });
 }
@@ -245,6 +275,8 @@ Result<Object> Buckets::AssembleObject(const Caller& caller, Assembly assembly,
                                        JsonObject document, const Preconditions& preconditions) {
   TARN_TRY(const auto writer, WriteObject(caller, name, std::move(document), preconditions));
   for (const Object& source : sources) {
+    TARN_CHECK(access_.CheckTransfer("storage", BucketResource(source.bucket),
+                                     BucketResource(name.bucket)));
     TARN_TRY(const ReadableFilePtr file, ReadObject(caller, source));
     TARN_CHECK(storage::ReadInPieces(
         *file, 0, file->size(), [&](std::string_view piece) { return writer->Append(piece); }));
@@ -268,6 +300,7 @@ Result<Object> Buckets::UpdateObject(const Caller& caller, const ObjectName& nam
     ++object.metageneration;
     object.updated = clock_.Now();
     changes.Put(object);
+    Announce(changes, ObjectChange::kMetadataUpdated, object);
     return Ok();
   }));
   return object;
@@ -280,6 +313,7 @@ Status Buckets::DeleteObject(const Caller& caller, const ObjectName& name,
     TARN_TRY(const Object object, FindObject(name, preconditions));
     if (name.generation) {
       edit.Erase(object);
+      Announce(edit, ObjectChange::kDeleted, object);
     } else {
       Retire(edit, object);
     }
@@ -344,10 +378,21 @@ Result<std::optional<Object>> Buckets::CheckWrite(const ObjectWriter& writer) co
 void Buckets::Retire(storage::ObjectEdit& edit, const Object& live) const {
   const ResourcePtr bucket = resources_.Get(BucketResource(live.bucket));
   if (BoolAt(ObjectAt(bucket->document, "versioning"), "enabled")) {
-    edit.Supersede(live, clock_.Now());
+    Announce(edit, ObjectChange::kArchived, edit.Supersede(live, clock_.Now()));
   } else {
     edit.Erase(live);
+    Announce(edit, ObjectChange::kDeleted, live);
   }
+}
+
+void Buckets::Announce(storage::ObjectEdit& edit, ObjectChange change, const Object& object) const {
+  const std::lock_guard lock(watcher_mutex_);
+  if (watcher_) watcher_(edit.batch(), change, object);
+}
+
+void Buckets::Watch(ObjectWatcher watcher) {
+  const std::lock_guard lock(watcher_mutex_);
+  watcher_ = std::move(watcher);
 }
 
 Status Buckets::ApplyLifecycle(const Resource& bucket) {

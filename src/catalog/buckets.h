@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,6 +30,13 @@ std::string BucketResource(std::string_view bucket);
 int64_t MetagenerationOf(const Resource& bucket);
 // A checksum as Cloud Storage writes it: big-endian, in base64.
 std::string EncodeCrc32c(uint32_t crc);
+// The Object resource as the API gives it, but for its links; and its `etag`.
+JsonObject ObjectToJson(const Object& object);
+std::string MetadataEtag(const Object& object);
+
+enum class ObjectChange { kFinalized, kDeleted, kArchived, kMetadataUpdated };
+// Runs inside the commit that makes the change, and may add to it.
+using ObjectWatcher = std::function<void(storage::WriteBatch&, ObjectChange, const Object&)>;
 
 // A generation of 0 stands for "there is no live object".
 struct Preconditions {
@@ -110,6 +118,9 @@ class Buckets {
   Status DeleteObject(const Caller& caller, const ObjectName& name,
                       const Preconditions& preconditions = {});
 
+  // Sets the one watcher, or with nullptr none. The last one is not running once this returns.
+  void Watch(ObjectWatcher watcher);
+
   // Applies the buckets' lifecycle rules, and once removes what a crash left behind.
   Status Maintain();
   // Reads every object, and reports each one that is damaged. Returns how many it read.
@@ -127,6 +138,7 @@ class Buckets {
   Result<Object> FindObject(const ObjectName& name, const Preconditions& preconditions) const;
   Result<std::optional<Object>> CheckWrite(const ObjectWriter& writer) const;
   void Retire(storage::ObjectEdit& edit, const Object& live) const;
+  void Announce(storage::ObjectEdit& edit, ObjectChange change, const Object& object) const;
   Status ApplyLifecycle(const Resource& bucket);
 
   storage::MetaStore& meta_;
@@ -134,6 +146,8 @@ class Buckets {
   const Access& access_;
   const Clock& clock_;
   std::unique_ptr<storage::ObjectStore> objects_;
+  mutable std::mutex watcher_mutex_;
+  ObjectWatcher watcher_;
   std::atomic<bool> orphans_removed_ = false;
   std::atomic<Micros> next_lifecycle_ = 0;
 };

@@ -20,6 +20,7 @@ constexpr Micros kTokenLifetime = 90 * kDay;
 // gcloud's names for the APIs that it is told to call on Tarn, served or not: one that is not
 // served then fails at once. It sends any other to a name under the universe domain.
 constexpr std::string_view kApis =
+    "ACCESSCONTEXTMANAGER CLOUDIDENTITY CLOUDQUOTAS "
     "BIGQUERY BIGQUERYDATATRANSFER CLOUDASSET CLOUDBILLING CLOUDBUILD CLOUDFUNCTIONS CLOUDKMS "
     "CLOUDRESOURCEMANAGER CLOUDSCHEDULER DATACATALOG DATAFLOW DATAPROC EVENTARC IAM "
     "IAMCREDENTIALS LOGGING MONITORING PUBSUB RUN SECRETMANAGER SERVICEUSAGE";

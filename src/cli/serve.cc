@@ -56,12 +56,12 @@ Status Run(const ServeOptions& options, std::unique_ptr<api::http::Server> bound
            jobs::Warehouse& warehouse, const ServerRecord& record) {
   jobs::Services& services = warehouse.services();
   TARN_CHECK(services.catalog.GetProject(catalog::Caller::Owner(), options.project));
+  TARN_TRY(api::Tokens tokens, api::Tokens::Open(services.directory.files(), record.data_dir));
+  api::Api api(warehouse, std::move(tokens), {.url = record.Url(), .anonymous = options.anonymous});
+  TARN_TRY(const api::http::Descriptor published, PublishRecord(record));
   if (!options.init_folder.empty()) {
     TARN_CHECK(ApplyInitFolder(services, options.project, options.init_folder));
   }
-  TARN_TRY(api::Tokens tokens, api::Tokens::Open(services.directory.files(), record.data_dir));
-  api::Api api(warehouse, std::move(tokens), options.anonymous);
-  TARN_TRY(const api::http::Descriptor published, PublishRecord(record));
   std::unique_ptr<api::http::Server> server = std::move(bound);
   server->Start(api.handlers());
   PrintBanner(options, record);

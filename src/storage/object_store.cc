@@ -178,10 +178,11 @@ std::string ObjectBytes::Md5() const {
 
 void ObjectEdit::Put(const Object& object) { batch_.Put(RecordKey(object), Encode(object)); }
 
-void ObjectEdit::Supersede(Object object, Micros now) {
+Object ObjectEdit::Supersede(Object object, Micros now) {
   batch_.Erase(RecordKey(object));
   object.superseded = now;
   Put(object);
+  return object;
 }
 
 void ObjectEdit::Erase(const Object& object) {
@@ -266,7 +267,8 @@ std::unique_ptr<ObjectBytes> ObjectStore::NewBytes() const {
   return std::unique_ptr<ObjectBytes>(new ObjectBytes(std::move(impl)));
 }
 
-Result<Object> ObjectStore::Add(Object object, ObjectBytes& bytes, const Stage& stage) {
+Result<Object> ObjectStore::Add(Object object, ObjectBytes& bytes,
+                                const std::function<Status(ObjectEdit&, const Object&)>& stage) {
   ObjectBytes::Impl& written = *bytes.impl_;
   TARN_CHECK(written.status);
   object.size = written.size;
@@ -283,7 +285,7 @@ Result<Object> ObjectStore::Add(Object object, ObjectBytes& bytes, const Stage& 
     TARN_CHECK(files_.SyncFolder(folder_));
   }
   TARN_CHECK(Commit([&](ObjectEdit& edit) -> Status {
-    TARN_CHECK(stage(edit));
+    TARN_CHECK(stage(edit, object));
     edit.Put(object);
     edit.batch_.Put(BytesKey(object.generation), std::move(written.buffer));
     edit.batch_.Put(std::string(kLastGenerationKey), std::to_string(last_generation_));
@@ -294,7 +296,7 @@ Result<Object> ObjectStore::Add(Object object, ObjectBytes& bytes, const Stage& 
   return object;
 }
 
-Status ObjectStore::Commit(const Stage& stage) {
+Status ObjectStore::Commit(const std::function<Status(ObjectEdit&)>& stage) {
   std::vector<int64_t> released;
   TARN_CHECK(meta_.Commit([&](WriteBatch& batch) -> Status {
     ObjectEdit edit(batch);

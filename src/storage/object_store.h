@@ -77,10 +77,11 @@ class ObjectEdit {
  public:
   // Stores the record of a generation whose bytes are stored already.
   void Put(const Object& object);
-  // Keeps a live generation as a superseded one.
-  void Supersede(Object object, Micros now);
+  // Keeps a live generation as a superseded one, which it returns.
+  Object Supersede(Object object, Micros now);
   // Removes a generation and its bytes.
   void Erase(const Object& object);
+  WriteBatch& batch() const { return batch_; }
 
  private:
   friend class ObjectStore;
@@ -108,9 +109,9 @@ class ObjectStore {
   std::unique_ptr<ObjectBytes> NewBytes() const;
   // Commits `bytes` as the live generation of `object`, whose generation, size, CRC and times it
   // sets. `stage` runs in the commit, and must supersede or erase the generation that is live.
-  using Stage = std::function<Status(ObjectEdit&)>;
-  Result<Object> Add(Object object, ObjectBytes& bytes, const Stage& stage);
-  Status Commit(const Stage& stage);
+  Result<Object> Add(Object object, ObjectBytes& bytes,
+                     const std::function<Status(ObjectEdit&, const Object& added)>& stage);
+  Status Commit(const std::function<Status(ObjectEdit&)>& stage);
 
   // Removes the files that a crash of an earlier process left without a record.
   Status RemoveOrphans();

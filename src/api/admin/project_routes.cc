@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "api/admin/routes.h"
+#include "api/governance/routes.h"
+#include "api/resource_routes.h"
 #include "catalog/catalog.h"
 
 namespace tarn::api::admin {
@@ -17,23 +19,9 @@ Result<catalog::ResourcePtr> ProjectOf(Call& call) {
   return call.services.catalog.GetProject(call.caller, call.Argument("project"));
 }
 
-JsonObject ProjectJson(const catalog::Resource& project) {
-  return {{"projectId", project.id()},
-          {"name", project.id()},
-          {"projectNumber", StringAt(project.document, "projectNumber")},
-          {"lifecycleState", "ACTIVE"},
-          {"createTime", FormatRfc3339(project.created)}};
-}
-
-Response FinishedOperation(JsonObject result) {
-  JsonObject operation{{"name", "operations/noop.DONE_OPERATION"}, {"done", true}};
-  operation["response"] = std::move(result);
-  return JsonResponse(operation);
-}
-
 Result<Response> GetProject(Call& call) {
   TARN_TRY(const catalog::ResourcePtr project, ProjectOf(call));
-  return JsonResponse(ProjectJson(*project));
+  return JsonResponse(governance::ProjectToJson(*project));
 }
 
 Result<Response> ListProjects(Call& call) {
@@ -45,7 +33,8 @@ Result<Response> ListProjects(Call& call) {
   }
   TARN_TRY(const auto page, call.services.catalog.ListProjects(call.caller, request));
   JsonArray items;
-  for (const catalog::ResourcePtr& project : page.items) items.emplace_back(ProjectJson(*project));
+  for (const catalog::ResourcePtr& project : page.items)
+    items.emplace_back(governance::ProjectToJson(*project));
   return JsonResponse(ListJson("", "projects", std::move(items), page.next_token));
 }
 
@@ -78,18 +67,14 @@ Result<Response> EnableServices(Call& call) {
   TARN_TRY(const catalog::ResourcePtr project, ProjectOf(call));
   TARN_CHECK(
       call.services.access.Check(call.caller, "serviceusage.services.enable", project->name));
-  return FinishedOperation({});
+  return DoneOperation({});
 }
 
 Result<Response> DisableService(Call& /*call*/) { return NotImplemented("disabling a service"); }
 
-Result<Response> ProjectPolicy(Call& /*call*/) { return NotImplemented("IAM policies"); }
-
 constexpr Route kRoutes[] = {
     {"GET", "", &ListProjects},
     {"GET", "/{project}", &GetProject},
-    {"POST", "/{project}:getIamPolicy", &ProjectPolicy},
-    {"POST", "/{project}:setIamPolicy", &ProjectPolicy},
     {"GET", "/{project}/services", &ListServices},
     {"GET", "/{project}/services/{service}", &GetService},
     {"POST", "/{project}/services:batchEnable", &EnableServices},

@@ -8,6 +8,7 @@
 #include "api/metrics.h"
 #include "base/memory_budget.h"
 #include "jobs/warehouse.h"
+#include "services/background.h"
 
 namespace tarn::api::admin {
 namespace {
@@ -76,6 +77,7 @@ Result<Response> AdvanceClock(Call& call) {
     return Invalid("The clock moves forward only, by at most 100 years at a time");
   }
   TARN_CHECK(call.backend.warehouse.AdvanceClock(*by));
+  call.backend.background.TickAll();
   return JsonResponse({{"now", FormatRfc3339(call.services.clock.Now())}});
 }
 

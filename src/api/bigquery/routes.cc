@@ -74,8 +74,6 @@ Result<Response> FindModel(Call& call) {
   return MakeError(Reason::kNotFound, "Not found: Model {}", TableOf(call).ToString());
 }
 
-Result<Response> Policies(Call& /*call*/) { return NotImplemented("IAM policies"); }
-Result<Response> RowPolicies(Call& /*call*/) { return NotImplemented("row access policies"); }
 Result<Response> KeyAccount(Call& /*call*/) { return NotImplemented("customer-managed keys"); }
 
 constexpr Route kDiscoveryRoutes[] = {
@@ -89,13 +87,6 @@ constexpr Route kOtherRoutes[] = {
     {"GET", "/projects/{project}/datasets/{dataset}/models", &ListModels},
     {"GET", "/projects/{project}/datasets/{dataset}/models/{table}", &FindModel},
     {"DELETE", "/projects/{project}/datasets/{dataset}/models/{table}", &FindModel},
-    {"POST", "/projects/{project}/datasets/{dataset}/{kind}/{id}:getIamPolicy", &Policies},
-    {"POST", "/projects/{project}/datasets/{dataset}/{kind}/{id}:setIamPolicy", &Policies},
-    {"POST", "/projects/{project}/datasets/{dataset}/{kind}/{id}:testIamPermissions", &Policies},
-    {"GET", "/projects/{project}/datasets/{dataset}/tables/{table}/rowAccessPolicies",
-     &RowPolicies},
-    {"POST", "/projects/{project}/datasets/{dataset}/tables/{table}/rowAccessPolicies",
-     &RowPolicies},
 };
 
 }  // namespace

@@ -13,27 +13,10 @@ constexpr size_t kMaxComposeSources = 32;
 JsonObject ObjectJson(const Call& call, const Object& object) {
   const std::string path =
       Format("/storage/v1/b/{}/o/{}", object.bucket, http::PercentEncode(object.name));
-  JsonObject json{{"kind", "storage#object"},
-                  {"id", Format("{}/{}/{}", object.bucket, object.name, object.generation)},
-                  {"selfLink", call.base_url + path},
-                  {"mediaLink", Format("{}/download{}?generation={}&alt=media", call.base_url, path,
-                                       object.generation)},
-                  {"name", object.name},
-                  {"bucket", object.bucket},
-                  {"generation", JsonInteger(object.generation)},
-                  {"metageneration", JsonInteger(object.metageneration)},
-                  {"size", JsonInteger(object.size)},
-                  {"crc32c", catalog::EncodeCrc32c(object.crc32c)},
-                  {"etag", MetadataEtag(object)},
-                  {"updated", FormatRfc3339(object.updated)}};
-  const std::string created = FormatRfc3339(object.created);
-  for (const auto* key : {"timeCreated", "timeFinalized", "timeStorageClassUpdated"}) {
-    json[key] = created;
-  }
-  if (!object.md5.empty()) json["md5Hash"] = ToBase64(object.md5);
-  if (object.components != 0) json["componentCount"] = object.components;
-  if (object.superseded != 0) json["timeDeleted"] = FormatRfc3339(object.superseded);
-  MergePatch(json, object.document);
+  JsonObject json = catalog::ObjectToJson(object);
+  json["selfLink"] = call.base_url + path;
+  json["mediaLink"] =
+      Format("{}/download{}?generation={}&alt=media", call.base_url, path, object.generation);
   return json;
 }
 

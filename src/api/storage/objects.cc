@@ -74,7 +74,7 @@ std::optional<ByteRange> ParseRange(std::string_view header, int64_t size) {
 Status CheckEtags(const http::Fields& headers, const Object& object) {
   const auto names_it = [&](std::string_view list) {
     return list == "*" || list.find(ContentEtag(object)) != std::string_view::npos ||
-           list.find(MetadataEtag(object)) != std::string_view::npos;
+           list.find(catalog::MetadataEtag(object)) != std::string_view::npos;
   };
   if (const auto wanted = headers.Find("If-Match"); wanted && !names_it(*wanted)) {
     return MakeError(Reason::kConditionNotMet, "The object's ETag is not {}", *wanted);
@@ -242,10 +242,6 @@ void DescribeObject(const Object& object, http::Fields& headers) {
 std::string ContentEtag(const Object& object) {
   return Format("\"{}\"",
                 object.md5.empty() ? Format("-{}", object.generation) : ToHex(object.md5));
-}
-
-std::string MetadataEtag(const Object& object) {
-  return ToBase64(Format("{}/{}", object.generation, object.metageneration));
 }
 
 }  // namespace tarn::api::gcs

@@ -39,8 +39,6 @@ Result<catalog::Object> Assemble(const Call& call, catalog::Buckets::Assembly as
 void DescribeObject(const catalog::Object& object, http::Fields& headers);
 // The ETag header's value, which depends only on the bytes.
 std::string ContentEtag(const catalog::Object& object);
-// The Object resource's `etag`.
-std::string MetadataEtag(const catalog::Object& object);
 
 // An Object resource's members that are also headers.
 inline constexpr std::pair<std::string_view, std::string_view> kContentHeaders[] = {

@@ -17,7 +17,7 @@ struct Bucket {
 
   // No bytes delete the object.
   Status Write(const std::string& name, std::string_view data) const {
-    const auto replace = [&](ObjectEdit& edit) {
+    const auto replace = [&](ObjectEdit& edit, const Object& = {}) {
       if (const auto live = Must(objects->Find("b", name))) edit.Erase(*live);
       return Ok();
     };

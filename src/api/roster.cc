@@ -1,0 +1,23 @@
+#include "api/roster.h"
+
+#include "api/admin/routes.h"
+#include "api/bigquery/routes.h"
+#include "api/governance/routes.h"
+#include "api/storage/routes.h"
+#include "api/uploads.h"
+#include "services/background.h"
+
+namespace tarn::api {
+
+void AddAllRoutes(Router& router) {
+  governance::AddRoutes(router);
+  bigquery::AddRoutes(router);
+  AddUploadRoutes(router);
+  admin::AddServerRoutes(router);
+  admin::AddProjectRoutes(router);
+  gcs::AddRoutes(router);  // last, since the XML API takes any path as a bucket's
+}
+
+void StartServices([[maybe_unused]] services::Background& background) {}
+
+}  // namespace tarn::api
