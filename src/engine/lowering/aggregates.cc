@@ -11,11 +11,17 @@ namespace {
 
 using sql::AggregateCall;
 
-// However many numbers of this size there are, their sum is finite.
+// However many numbers of this size there are, the sum of their squares is finite.
 constexpr double kSummableMagnitude = 1e100;
 constexpr double kMostRows = 1e19;
 // Each group reserves room for this many rows.
 constexpr int64_t kLargestHeap = 100;
+
+// True if the engine's arithmetic in doubles is right for it.
+bool IsModestFloat(const Term& value) {
+  return (value.type.Is(TypeKind::kFloat64) || value.type.Is(TypeKind::kInt64)) &&
+         value.bound < kSummableMagnitude;
+}
 
 Value ResultOfNoRows(const AggregateKernel& kernel, const Type& type) {
   const std::vector<std::byte> state(kernel.state_bytes);
@@ -199,10 +205,14 @@ class Lowerer::AggregateWriter {
     const Term& value = arguments_[0];
     if (name_ == "COUNTIF") return {Apply("count", Format("nullif({}, false)", value.sql)), type_};
     const bool sum = name_ == "SUM";
-    if ((sum || name_ == "AVG") && type_.Is(TypeKind::kFloat64) &&
-        value.bound < kSummableMagnitude) {
+    if ((sum || name_ == "AVG") && type_.Is(TypeKind::kFloat64) && IsModestFloat(value)) {
       return Term(Apply(sum ? "sum" : "avg", value.sql), type_)
           .Bounded(value.bound * (sum ? kMostRows : 2));
+    }
+    const bool spread =
+        name_.starts_with("VAR_") || name_.starts_with("STDDEV_") || name_.starts_with("COVAR_");
+    if (spread && std::ranges::all_of(arguments_, IsModestFloat)) {
+      return {Apply(ToLower(name_), ListSql(arguments_)), type_};
     }
     if (const AggregateKernel* kernel = call_.function->aggregate) {
       const size_t slot = slots_.AddAggregate(*kernel, arguments_, type_, call_.safe);
