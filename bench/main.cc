@@ -22,6 +22,7 @@ constexpr Section kSections[] = {
     {"small", SmallWork},
     {"bookings", [](const Settings& all) { Queries(kBookingsWorkload, all.rows, all); }},
     {"taxi", [](const Settings& all) { Queries(kTaxiWorkload, all.rows, all); }},
+    {"visits", [](const Settings& all) { Queries(kVisitsWorkload, all.rows / 2, all); }},
     {"tpch", [](const Settings& all) { Queries(kTpchWorkload, all.rows / 10 * 3, all); }},
     {"functions", [](const Settings& all) { Queries(kFunctionsWorkload, all.rows / 10, all); }},
     {"writes", Writes},

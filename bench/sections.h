@@ -9,6 +9,7 @@ namespace tarn {
 // The files of bench/workloads/.
 extern const std::string_view kBookingsWorkload;
 extern const std::string_view kTaxiWorkload;
+extern const std::string_view kVisitsWorkload;
 extern const std::string_view kTpchWorkload;
 extern const std::string_view kFunctionsWorkload;
 

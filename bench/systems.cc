@@ -167,10 +167,13 @@ const std::string& Client::Download(const std::string& name) {
 }
 
 void Client::Load(const std::string& address, std::string_view format, std::string_view table) {
+  const JsonObject schema =
+      ObjectAt(Call("GET", Format("{}/datasets/{}/tables/{}", kApi, kDataset, table)), "schema");
   const JsonObject destination = {
       {"projectId", "bench"}, {"datasetId", kDataset}, {"tableId", table}};
   RunJob({{"load", JsonObject{{"sourceUris", JsonArray{Json(address)}},
                               {"sourceFormat", format},
+                              {"schema", schema},
                               {"destinationTable", destination}}}});
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 // How long a thread stays with one query before it chooses again.
 constexpr Micros kSlice = 2 * kMillisecond;
-// Waking a thread costs about this much, so a query first runs alone for as long.
-constexpr Micros kAloneFor = 300;
+// A query that scans little runs alone for this long: waking a thread would not pay before.
+constexpr Micros kAloneFor = 2 * kMillisecond;
 // A query is small until it has run for this long, and its caller runs it whatever else is going
 // on.
 constexpr Micros kSmallFor = 5 * kMillisecond;

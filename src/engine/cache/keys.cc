@@ -6,13 +6,6 @@
 #include <cstring>
 #include <limits>
 
-// Compiles a function, with all that it calls, for the baseline processor and for AVX2.
-#ifdef __clang__
-#define TARN_VECTORISED
-#else
-#define TARN_VECTORISED [[gnu::flatten, gnu::target_clones("arch=x86-64-v3", "default")]]
-#endif
-
 namespace tarn::engine {
 namespace {
 
@@ -126,6 +119,13 @@ TARN_VECTORISED void Expand(Keys keys, Rows rows, int64_t base, int64_t step, Nu
 TARN_VECTORISED void Expand(Keys keys, Rows rows, int64_t base, uint32_t* out) {
   const auto offset = static_cast<uint32_t>(base);
   Map(keys, rows, out, [=](auto key) { return offset + static_cast<uint32_t>(key); });
+}
+
+TARN_VECTORISED void AddScaled(Keys keys, size_t count, uint32_t base, uint32_t factor,
+                               uint32_t* __restrict out) {
+  WithKeys(keys, [=](auto key) {
+    for (size_t i = 0; i < count; ++i) out[i] += (static_cast<uint32_t>(key(i)) - base) * factor;
+  });
 }
 
 TARN_VECTORISED bool Narrow(Keys keys, size_t count, int64_t base, int64_t step, uint32_t greatest,

@@ -8,6 +8,14 @@
 
 #include "values/physical.h"
 
+// Compiles a function, with all that it calls, for AVX-512, for AVX2 and for neither.
+#ifdef __clang__
+#define TARN_VECTORISED
+#else
+#define TARN_VECTORISED \
+  [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#endif
+
 namespace tarn::engine {
 
 // A scan judges, filters and hands over this many rows at a time.
@@ -53,6 +61,8 @@ int64_t KeyAt(Keys keys, size_t row);
 void Expand(Keys keys, Rows rows, int64_t base, int64_t step, int64_t* out);
 void Expand(Keys keys, Rows rows, int64_t base, int64_t step, Numeric* out);
 void Expand(Keys keys, Rows rows, int64_t base, uint32_t* out);
+// Adds `(key - base) * factor` to `out[i]` for `count` rows, modulo 2^32.
+void AddScaled(Keys keys, size_t count, uint32_t base, uint32_t factor, uint32_t* out);
 
 // Sets `codes[i]` to `(key - base) / step` for `count` rows. False if one leaves a remainder.
 // Requires keys from `base` to `base + step * greatest`, and a `step` that is a power of ten.

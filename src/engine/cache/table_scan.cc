@@ -6,7 +6,7 @@ namespace tarn::engine {
 namespace {
 
 constexpr size_t kFewestMorselZones = 4;
-constexpr size_t kMostMorselZones = 64;
+constexpr size_t kMostMorselZones = 128;
 constexpr size_t kMorselsPerThread = 8;
 
 const Value* FindConstant(const plan::Piece& piece, size_t field) {

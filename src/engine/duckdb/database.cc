@@ -73,6 +73,8 @@ void Configure(const EngineOptions& engine, MemoryBudget& memory, duckdb::DBConf
       OptimizerType::COMMON_SUBEXPRESSIONS,
       // SUM(x + 1) as SUM(x) + COUNT(x) misses an overflow.
       OptimizerType::SUM_REWRITER,
+      // Narrowing keys around sorts and aggregates costs as much as it saves, and more to plan.
+      OptimizerType::COMPRESSED_MATERIALIZATION,
       // These find nothing in Tarn's queries.
       OptimizerType::REGEX_RANGE, OptimizerType::SAMPLING_PUSHDOWN,
       OptimizerType::LATE_MATERIALIZATION};
@@ -97,14 +99,16 @@ struct Database::Instance {
 };
 
 struct Database::Connection {
-  Connection(std::shared_ptr<Instance> owner, ColumnCache& cache, size_t threads)
+  Connection(std::shared_ptr<Instance> owner, MemoryBudget& memory, ColumnCache& cache,
+             size_t threads)
       : instance(std::move(owner)), connection(instance->database) {
     duckdb::ClientContext& context = *connection.context;
     context.config.max_expression_depth = kMaxExpressionDepth;
     context.config.enable_progress_bar = false;
-    session = &context.registered_state
-                   ->GetOrCreate<SessionState>(kSessionKey, Session{context, cache, threads})
-                   ->session;
+    session =
+        &context.registered_state
+             ->GetOrCreate<SessionState>(kSessionKey, Session{context, memory, cache, threads})
+             ->session;
   }
 
   std::shared_ptr<Instance> instance;
@@ -155,7 +159,7 @@ Result<std::unique_ptr<Database::Connection>> Database::Take() {
       Configure(options, memory_, config);
       instance_ = std::make_shared<Instance>(config);
     }
-    return std::make_unique<Connection>(instance_, cache_, options_.threads);
+    return std::make_unique<Connection>(instance_, memory_, cache_, options_.threads);
   } catch (const std::exception& exception) {
     return Translate(duckdb::ErrorData(exception));
   }

@@ -133,6 +133,7 @@ class Execution final : public Work {
         sink_(sink),
         large_(RowsToScan(query) >= kLargeRows) {
     session.query = &query;
+    MeasureStages(context_);
     context_.config.get_result_collector =
         [this, types](duckdb::ClientContext& context,
                       duckdb::PreparedStatementData& statement) -> duckdb::PhysicalOperator& {
@@ -143,7 +144,6 @@ class Execution final : public Work {
 
   void Start() override {
     try {
-      MeasureStages(context_, true);
       pending_ = context_.PendingQuery(query_.sql, false);
       if (pending_->HasError()) {
         error_ = pending_->GetErrorObject();

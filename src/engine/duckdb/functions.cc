@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp"
 #include "duckdb/execution/expression_executor_state.hpp"
 #include "duckdb/main/extension/extension_loader.hpp"
 #include "duckdb/planner/expression/bound_constant_expression.hpp"
@@ -212,6 +213,12 @@ void RegisterScalarFunctions(duckdb::ExtensionLoader& loader) {
   loader.RegisterFunction(constant);
   loader.RegisterFunction(CallFunction("tarn_call", duckdb::FunctionStability::CONSISTENT));
   loader.RegisterFunction(CallFunction("tarn_volatile_call", duckdb::FunctionStability::VOLATILE));
+  // A lambda may call a kernel, which DuckDB does not look for.
+  for (const char* name : {"list_transform", "list_filter"}) {
+    for (duckdb::ScalarFunction& overload : loader.GetFunction(name).functions.functions) {
+      overload.errors = duckdb::FunctionErrors::CAN_THROW_RUNTIME_ERROR;
+    }
+  }
 }
 
 }  // namespace tarn::engine

@@ -1,13 +1,22 @@
 #include "engine/duckdb/plan_rules.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_set>
 
 #include "duckdb/main/config.hpp"
+#include "duckdb/optimizer/optimizer.hpp"
 #include "duckdb/optimizer/optimizer_extension.hpp"
+#include "duckdb/planner/expression/bound_columnref_expression.hpp"
+#include "duckdb/planner/filter/constant_filter.hpp"
+#include "duckdb/planner/filter/dynamic_filter.hpp"
+#include "duckdb/planner/filter/optional_filter.hpp"
+#include "duckdb/planner/operator/logical_aggregate.hpp"
 #include "duckdb/planner/operator/logical_comparison_join.hpp"
 #include "duckdb/planner/operator/logical_get.hpp"
 #include "duckdb/planner/operator/logical_top_n.hpp"
+#include "engine/duckdb/scan.h"
+#include "engine/duckdb/subtotal_rule.h"
 
 namespace tarn::engine {
 namespace {
@@ -53,9 +62,71 @@ class LimitGuard {
   std::unordered_set<const duckdb::DynamicTableFilterSet*> limited_;
 };
 
-void Improve(duckdb::OptimizerExtensionInput& /*input*/,
-             duckdb::unique_ptr<LogicalOperator>& plan) {
+// The column of a scan that `key` is, if only projections and filters lie between.
+std::optional<std::pair<duckdb::LogicalGet*, duckdb::ColumnIndex>> FindScanned(
+    const duckdb::Expression& key, LogicalOperator& node) {
+  if (key.GetExpressionClass() != duckdb::ExpressionClass::BOUND_COLUMN_REF) return std::nullopt;
+  const size_t column = key.Cast<duckdb::BoundColumnRefExpression>().binding.column_index;
+  switch (node.type) {
+    case LogicalOperatorType::LOGICAL_FILTER:
+      return FindScanned(key, *node.children[0]);
+    case LogicalOperatorType::LOGICAL_PROJECTION:
+      return FindScanned(*node.expressions[column], *node.children[0]);
+    case LogicalOperatorType::LOGICAL_GET: {
+      auto& scan = node.Cast<duckdb::LogicalGet>();
+      if (scan.function.name != kScanFunction) return std::nullopt;
+      return std::pair(&scan, scan.GetColumnIds()[column]);
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+// A top-N tells the scan which rows can no longer make it. DuckDB arranges that only for integers
+// and text with NULLs last; this adds FLOAT64, and NULLs first where there are none.
+void BoundScanByTopN(duckdb::ClientContext& context, duckdb::LogicalTopN& top) {
+  using duckdb::ExpressionType;
+  const duckdb::BoundOrderByNode& order = top.orders[0];
+  const duckdb::LogicalType& type = order.expression->return_type;
+  const auto scanned = FindScanned(*order.expression, *top.children[0]);
+  if (top.dynamic_filter != nullptr || !scanned || !type.IsNumeric()) return;
+  const auto& [scan, column] = *scanned;
+  if (order.null_order == duckdb::OrderByNullType::NULLS_FIRST) {
+    const auto statistics =
+        scan->function.statistics(context, scan->bind_data.get(), column.GetPrimaryIndex());
+    if (statistics == nullptr || statistics->CanHaveNull()) return;
+  }
+  top.dynamic_filter = duckdb::make_shared_ptr<duckdb::DynamicFilterData>();
+  top.dynamic_filter->filter = duckdb::make_uniq<duckdb::ConstantFilter>(
+      order.type == duckdb::OrderType::ASCENDING ? ExpressionType::COMPARE_LESSTHANOREQUALTO
+                                                 : ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+      duckdb::Value::MinimumValue(type));
+  scan->table_filters.PushFilter(column,
+                                 duckdb::make_uniq<duckdb::OptionalFilter>(
+                                     duckdb::make_uniq<duckdb::DynamicFilter>(top.dynamic_filter)));
+}
+
+// Applies the rules that pay only on many rows. Returns the most rows that a scan in `node` has.
+size_t SpeedUp(duckdb::OptimizerExtensionInput& input, LogicalOperator& node) {
+  size_t rows = 0;
+  if (node.type == LogicalOperatorType::LOGICAL_GET) {
+    const auto& scan = node.Cast<duckdb::LogicalGet>();
+    if (scan.function.name != kScanFunction) return 0;
+    return scan.function.cardinality(input.context, scan.bind_data.get())->estimated_cardinality;
+  }
+  for (auto& child : node.children) rows = std::max(rows, SpeedUp(input, *child));
+  if (rows < kManyRows) return rows;
+  if (node.type == LogicalOperatorType::LOGICAL_TOP_N) {
+    BoundScanByTopN(input.context, node.Cast<duckdb::LogicalTopN>());
+  } else if (node.type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) {
+    AddSubtotals(node.Cast<duckdb::LogicalAggregate>(), input.optimizer.binder);
+  }
+  return rows;
+}
+
+void Improve(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<LogicalOperator>& plan) {
   LimitGuard().Visit(*plan);
+  SpeedUp(input, *plan);
 }
 
 }  // namespace

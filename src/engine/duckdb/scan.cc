@@ -193,7 +193,7 @@ bool TakesExpression(ClientContext& /*context*/, const duckdb::LogicalGet& get,
 }  // namespace
 
 void RegisterScan(duckdb::ExtensionLoader& loader) {
-  duckdb::TableFunction scan("tarn_scan", {LogicalType::INTEGER}, ReadChunk, Bind, StartScan,
+  duckdb::TableFunction scan(kScanFunction, {LogicalType::INTEGER}, ReadChunk, Bind, StartScan,
                              StartReader);
   scan.projection_pushdown = true;
   scan.filter_pushdown = true;

@@ -11,6 +11,8 @@ struct FunctionData;
 
 namespace tarn::engine {
 
+inline constexpr const char* kScanFunction = "tarn_scan";
+
 void RegisterScan(duckdb::ExtensionLoader& loader);
 
 struct ScanReport {

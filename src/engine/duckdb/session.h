@@ -13,6 +13,7 @@ namespace tarn::engine {
 // Runs one query at a time.
 struct Session {
   duckdb::ClientContext& context;
+  MemoryBudget& memory;
   ColumnCache& cache;
   size_t threads;
   const Lowered* query = nullptr;

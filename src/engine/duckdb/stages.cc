@@ -84,16 +84,14 @@ class StageList {
 
 }  // namespace
 
-void MeasureStages(duckdb::ClientContext& context, bool measure) {
+void MeasureStages(duckdb::ClientContext& context) {
   duckdb::ClientConfig& config = context.config;
-  config.enable_profiler = measure;
+  // A query that failed while it was planned leaves the profiler running.
+  duckdb::QueryProfiler::Get(context).Reset();
+  if (std::exchange(config.enable_profiler, true)) return;
   config.emit_profiler_output = false;
   config.profiling_coverage = duckdb::ProfilingCoverage::ALL;
-  config.profiler_settings.clear();
-  if (measure) {
-    config.profiler_settings = {MetricsType::OPERATOR_TIMING, MetricsType::OPERATOR_CARDINALITY};
-  }
-  duckdb::QueryProfiler::Get(context).Reset();
+  config.profiler_settings = {MetricsType::OPERATOR_TIMING, MetricsType::OPERATOR_CARDINALITY};
 }
 
 std::vector<Stage> DescribeStages(duckdb::ClientContext& context, const PhysicalOperator& plan) {

@@ -12,9 +12,8 @@ class PhysicalOperator;
 
 namespace tarn::engine {
 
-// Says whether the context's next query counts the rows and the time of each operator, which costs
-// more than a small query does.
-void MeasureStages(duckdb::ClientContext& context, bool measure);
+// Makes the context's next query count the rows and the time of each operator.
+void MeasureStages(duckdb::ClientContext& context);
 
 // The last stage is the output. Call it after the last task and before the query ends.
 std::vector<Stage> DescribeStages(duckdb::ClientContext& context,

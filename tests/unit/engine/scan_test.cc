@@ -167,6 +167,49 @@ TEST(Scan, TopNAgreesWithAFullSort) {
   }
 }
 
+TEST(Subtotals, ChangeNoAggregate) {
+  TestEngine engine;
+  const std::vector<Type> key_types = {TypeKind::kInt64, TypeKind::kString, TypeKind::kDate,
+                                       TypeKind::kBool};
+  const std::vector<Type> value_types = {TypeKind::kInt64, TypeKind::kFloat64, TypeKind::kNumeric};
+  const std::array<const char*, 5> groupings = {"()", "c0", "c0, c1", "ROLLUP (c1, c0)", "c1"};
+  const std::array<const char*, 4> joins = {
+      "WHERE c3 % 5 <> 0", "",
+      "JOIN (SELECT (x // 2 - 20)::INTEGER AS c3 FROM range(90) t(x)) USING (c3)",
+      "LEFT JOIN (SELECT (x % 7)::INTEGER AS c3 FROM range(9) t(x)) USING (c3)"};
+  for (size_t seed = 0; seed < 120; ++seed) {
+    Random random(seed);
+    const size_t rows = seed % 24 == 0 ? 150'000 : 12'000;
+    const Type& type = value_types[seed % value_types.size()];
+    const auto table =
+        MakeTable({RandomColumn(random, key_types[random() % 4], rows),
+                   RandomColumn(random, key_types[random() % 4], rows),
+                   RandomColumn(random, type, rows), RandomColumn(random, TypeKind::kDate, rows)},
+                  rows / 3);
+    const char* join = joins[random() % joins.size()];
+    const std::string_view keys = groupings[seed % groupings.size()];
+    const std::string grouped = Format(
+        "SELECT row({}{}count(*), count(c2), min(c2), max(c2), max(c3), sum(c2){})::VARCHAR AS r "
+        "FROM {{}} {} GROUP BY {}",
+        keys.find("c0") != keys.npos ? "c0, " : "", keys.find("c1") != keys.npos ? "c1, " : "",
+        seed % 4 == 0                 ? ", count(DISTINCT c3)"
+        : type.Is(TypeKind::kNumeric) ? ""
+                                      : ", avg(c2)",
+        join, keys);
+    const auto from = [&](const char* source) {
+      return FormatArgs(grouped, fmt::make_format_args(source));
+    };
+    // The rule does not look through a CTE for a large scan.
+    const Lowered differences =
+        Over({table}, Format("WITH t AS MATERIALIZED (FROM tarn_scan(0)), a AS ({}), b AS ({}) "
+                             "SELECT count(*) FROM (SELECT replace(r, '-0.0', '0.0') AS r, sum(n) "
+                             "AS n FROM (SELECT r, 1 AS n FROM a UNION ALL SELECT r, -1 FROM b) "
+                             "GROUP BY 1) WHERE n <> 0",
+                             from("tarn_scan(0)"), from("t")));
+    EXPECT_EQ(engine.Integers(differences), Integers{0}) << seed << " " << grouped;
+  }
+}
+
 TEST(Scan, GivesRowIdsAndConstantsOfPieces) {
   TestEngine engine;
   const auto table = MakeTable({Counting(6000, 100)}, 2000);
