@@ -103,16 +103,14 @@ Result<AggregateCall> ResolveArguments(const Scope& scope, const BuiltinCall& wr
   return call;
 }
 
-// True if the two are the same call, with no modifier but DISTINCT.
-bool SamePlainCall(const AggregateCall& a, const AggregateCall& b) {
-  const auto plain = [](const AggregateCall& call) {
-    return call.order.empty() && !call.limit && !call.filter && !call.having;
-  };
-  return a.function == b.function && a.distinct == b.distinct && a.nulls == b.nulls && plain(a) &&
-         plain(b) &&
-         std::ranges::equal(a.arguments, b.arguments, [](const ExprPtr& x, const ExprPtr& y) {
-           return SameExpr(*x, *y) && !IsVolatile(x);
-         });
+// What two aggregate calls have alike just if they can be computed once; nullptr if it has
+// modifiers that this does not compare.
+ExprPtr Likeness(const AggregateCall& call) {
+  if (!call.order.empty() || call.limit || call.filter || call.having) return nullptr;
+  if (call.nulls != NullHandling::kDefault) return nullptr;
+  Call scalar{call.function, call.arguments};
+  if (call.distinct) scalar.arguments.push_back(BoolOf(true));
+  return MakeExpr(call.column.type, std::move(scalar));
 }
 
 // `groups` over the rows of the enclosing group that pass `filter`, which reach it as an array.
@@ -173,10 +171,10 @@ Result<ExprPtr> ResolveAggregate(const Scope& scope, const BuiltinCall& written)
   if (!written.syntax.group_by.empty()) return ResolveMultiLevel(scope, written);
   TARN_TRY(AggregateCall call, ResolveArguments(scope, written));
   // A clause with functions of its own goes on to change the call, so it is never shared.
-  if (!calls.intercept) {
-    for (const AggregateCall& earlier : calls.aggregates) {
-      if (SamePlainCall(earlier, call)) return MakeRef(earlier.column);
-    }
+  if (const ExprPtr likeness = calls.intercept ? nullptr : Likeness(call)) {
+    const std::optional<size_t> earlier = calls.plain_aggregates.Find(*likeness);
+    if (earlier) return MakeRef(calls.aggregates[*earlier].column);
+    calls.plain_aggregates.Add(likeness, calls.aggregates.size());
   }
   return MakeRef(calls.aggregates.emplace_back(std::move(call)).column);
 }

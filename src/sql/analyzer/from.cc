@@ -21,7 +21,7 @@ using JoinKind = ast::Join::Kind;
 
 // The value that a table name leads to, if it is in truth a path from a name in scope.
 Result<ExprPtr> ResolvePath(const Scope& scope, const ast::Path& path) {
-  if (path.parts.size() < 2) return ExprPtr();
+  if (path.parts.size() < 2 || path.last_identifier_parts > 1) return ExprPtr();
   const Result<Meaning> first = LookUp(scope, path.parts[0], path.at);
   if (!first.ok()) return ExprPtr();
   ExprPtr value = first->value;
@@ -57,9 +57,9 @@ Result<ExprPtr> ResolveArray(const Scope& scope, const ast::FromItem& item) {
                   array->type.ToString());
 }
 
-std::string_view AliasOf(const ast::FromItem& item) {
+std::string AliasOf(const ast::FromItem& item) {
   const auto* table = std::get_if<ast::TableName>(&item.node);
-  return table != nullptr && item.alias.empty() ? table->path.parts.back() : item.alias.name;
+  return table != nullptr && item.alias.empty() ? DefaultAlias(table->path) : item.alias.name;
 }
 
 // An Unnest that lacks its input, and the names that it brings.

@@ -95,12 +95,12 @@ class Regrouper::Pass {
   ExprPtr Rewrite(const ExprPtr& expr) {
     if (expr->As<Literal>() != nullptr) return expr;
     const bool path = IsSimple(*expr);
-    for (const Computed& key : owner_.keys_) {
-      if ((paths_only_ && !path) || !SameExpr(*key.value, *expr)) continue;
-      if (path || !owner_.prefers_paths_) return MakeRef(key.column);
+    if (const auto key = paths_only_ && !path ? std::nullopt : owner_.keys_.Find(*expr)) {
+      ExprPtr column = MakeRef(owner_.columns_[*key]);
+      if (path || !owner_.prefers_paths_) return column;
       Pass from_paths(owner_, true);
       ExprPtr rebuilt = from_paths.Rewrite(expr);
-      return from_paths.ungrouped_ ? MakeRef(key.column) : rebuilt;
+      return from_paths.ungrouped_ ? column : rebuilt;
     }
     const auto* ref = expr->As<ColumnRef>();
     if (ref == nullptr) return MapChildren(expr, rewriter_);
@@ -127,7 +127,8 @@ Regrouper::Regrouper(std::span<const ColumnDef> input, const std::vector<Calls::
 }
 
 void Regrouper::Add(const Computed& key) {
-  if (!IsVolatile(key.value)) keys_.push_back(key);
+  keys_.Add(key.value, columns_.size());
+  columns_.push_back(key.column);
 }
 
 Result<ExprPtr> Regrouper::Apply(const ExprPtr& expr, std::string_view clause,
@@ -168,11 +169,8 @@ Result<size_t> Grouping::AddKey(const Operand& value) {
     return SqlError(value.at, "Grouping by expressions of type {} is not allowed",
                     value.type().ToString());
   }
-  if (value.constant() == nullptr && !IsVolatile(value.expr)) {
-    for (size_t i = 0; i < keys_.size(); ++i) {
-      if (SameExpr(*keys_[i].value, *value.expr)) return i;
-    }
-  }
+  if (const std::optional<size_t> known = index_.Find(*value.expr)) return *known;
+  if (value.constant() == nullptr) index_.Add(value.expr, keys_.size());
   keys_.push_back(analysis_.NewComputed(value.expr));
   return keys_.size() - 1;
 }
@@ -225,9 +223,9 @@ Result<Grouping::Grouped> Grouping::Apply(RelationPtr input, const Calls& calls)
 
 ExprPtr RowPacker::Carry(const ExprPtr& value) {
   if (value->As<Literal>() != nullptr) return value;
-  for (const Computed& carried : carried_) {
-    if (SameExpr(*carried.value, *value) && !IsVolatile(value)) return MakeRef(carried.column);
-  }
+  if (const std::optional<size_t> known = index_.Find(*value))
+    return MakeRef(carried_[*known].column);
+  index_.Add(value, carried_.size());
   return MakeRef(carried_.emplace_back(analysis_.NewComputed(value)).column);
 }
 

@@ -35,7 +35,8 @@ class Regrouper {
   const std::vector<Calls::Use>& uses_;
   std::string_view fault_;
   bool prefers_paths_ = false;
-  std::vector<Computed> keys_;
+  std::vector<ColumnDef> columns_;
+  ExprIndex keys_;  // into `columns_`
 };
 
 // Builds one Aggregate.
@@ -64,6 +65,7 @@ class Grouping {
  private:
   Analysis& analysis_;
   std::vector<Computed> keys_;
+  ExprIndex index_;
   std::vector<std::vector<size_t>> sets_;
 };
 
@@ -82,6 +84,7 @@ class RowPacker {
  private:
   Analysis& analysis_;
   std::vector<Computed> carried_;
+  ExprIndex index_;
 };
 
 // The distinct rows of `input` over `columns`, which have new ids in the result.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sql/analyzer/analysis.h"
+#include "sql/analyzer/expr_index.h"
 #include "sql/analyzer/operand.h"
 
 namespace tarn::ast {
@@ -103,6 +104,7 @@ struct Calls {
 
   std::vector<Computed> inputs;  // computed before grouping
   std::vector<AggregateCall> aggregates;
+  ExprIndex plain_aggregates;  // those that can be shared, each as a scalar call
   std::vector<Grouping> groupings;
   std::vector<WindowCall> windows;
   std::vector<Use> uses;

@@ -70,10 +70,14 @@ Result<std::optional<Timestamp>> ResolveAsOf(const Scope& scope, const ast::Expr
 
 }  // namespace
 
+std::string DefaultAlias(const ast::Path& path) {
+  return tarn::Join(std::span(path.parts).last(path.last_identifier_parts), ".");
+}
+
 Result<Rows> ResolveTable(const Scope& scope, const ast::TableName& table, std::string_view alias) {
   const ast::Path& path = table.path;
-  if (path.parts.size() == 1) {
-    TARN_TRY(const std::optional<Output> cte, ReferToCte(scope, path.parts[0], path.at));
+  if (path.parts.size() == path.last_identifier_parts) {
+    TARN_TRY(const std::optional<Output> cte, ReferToCte(scope, DefaultAlias(path), path.at));
     if (cte && table.system_time) {
       return SqlError(table.system_time->at, "FOR SYSTEM_TIME AS OF cannot be used with a CTE");
     }

@@ -1,12 +1,16 @@
 // Tables, views and CTEs, by name.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "sql/analyzer/scope.h"
 #include "sql/syntax/ast_query.h"
 
 namespace tarn::sql {
+
+// The alias of a table that is given none: the last identifier of `path`, with any dots in it.
+std::string DefaultAlias(const ast::Path& path);
 
 // A view is expanded, and a table comes with its row policies and masks applied.
 Result<Rows> ResolveTable(const Scope& scope, const ast::TableName& table, std::string_view alias);

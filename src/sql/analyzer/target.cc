@@ -57,7 +57,7 @@ Result<Target> Target::Find(const Scope& scope, const ast::Path& path,
   TARN_TRY(target.table_, scope.source.environment.FindTarget(path.parts));
   const Table& table = *target.table_;
   target.rows_ =
-      ScanTable(scope.analysis(), target.table_, alias.empty() ? path.parts.back() : alias.name);
+      ScanTable(scope.analysis(), target.table_, alias.empty() ? DefaultAlias(path) : alias.name);
   target.fields_.resize(table.visible_columns);
   std::iota(target.fields_.begin(), target.fields_.end(), 0);
   if (const auto time = FindField(table.schema, "_PARTITIONTIME")) target.fields_.push_back(*time);
