@@ -8,18 +8,21 @@ namespace {
 
 constexpr int kDefaultPrecision = 15;
 
-struct Builder {
+struct Sketcher {
   static constexpr size_t kStrictArguments = 1;
 
-  void Add(Rest row) {
-    sketch.Add(row[0], row.size() > 1 ? static_cast<int>(row[1].integer()) : kDefaultPrecision);
-  }
-  Status Merge(const Builder& later) { return sketch.Merge(later.sketch); }
+  Status Merge(const Sketcher& later) { return sketch.Merge(later.sketch); }
 
   HllSketch sketch;
 };
 
-struct Merger : Builder {
+struct Builder : Sketcher {
+  void Add(Rest row) {
+    sketch.Add(row[0], row.size() > 1 ? static_cast<int>(row[1].integer()) : kDefaultPrecision);
+  }
+};
+
+struct Merger : Sketcher {
   Status Add(Rest row) {
     TARN_TRY(const HllSketch other, HllSketch::Parse(row[0].text()));
     return sketch.Merge(other);

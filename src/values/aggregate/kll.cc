@@ -34,7 +34,7 @@ void Put(std::string& out, const std::vector<T>& items) {
 template <typename T>
 bool Take(std::string_view& bytes, T& value) {
   if (bytes.size() < sizeof value) return false;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return true;
 }
@@ -44,7 +44,7 @@ bool Take(std::string_view& bytes, std::vector<T>& items) {
   uint32_t count = 0;
   if (!Take(bytes, count) || bytes.size() / sizeof(T) < count) return false;
   items.resize(count);
-  if (count > 0) std::memcpy(items.data(), bytes.data(), count * sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(items.data()), count * sizeof(T));
   bytes.remove_prefix(count * sizeof(T));
   return true;
 }
@@ -177,9 +177,16 @@ class Sketch {
   uint64_t turns_ = 0;  // a bit for each level
 };
 
-struct Init {
+struct Sketcher {
   static constexpr size_t kStrictArguments = 1;
 
+  Status Merge(const Sketcher& later) { return sketch.Merge(later.sketch); }
+  std::string Finish() const { return sketch.Bytes(); }
+
+  Sketch sketch;
+};
+
+struct Init : Sketcher {
   Status Add(Rest row) {
     const int64_t weight = row[2].is_null() ? 0 : row[2].integer();
     if (weight < 1 || weight > kHeaviest) {
@@ -188,13 +195,9 @@ struct Init {
     sketch.Add(row[0], row[1].integer(), static_cast<uint64_t>(weight));
     return Ok();
   }
-  Status Merge(const Init& later) { return sketch.Merge(later.sketch); }
-  std::string Finish() const { return sketch.Bytes(); }
-
-  Sketch sketch;
 };
 
-struct MergePartial : Init {
+struct MergePartial : Sketcher {
   Status Add(Rest row) {
     TARN_TRY(const Sketch other, Sketch::Parse(row[0].text()));
     return sketch.Merge(other);

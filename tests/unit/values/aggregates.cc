@@ -79,7 +79,7 @@ TEST(Aggregates, DistinctCountsAreCloseAndDoNotDependOnTheSplit) {
     };
     EXPECT_EQ(sketch(0).text(), sketch(count / 7).text());
     const auto estimate = Invoke(HllExtract, {{sketch(0)}}, TypeKind::kInt64)->integer();
-    EXPECT_NEAR(estimate, count, count / (count < 300 ? 50 : 10));
+    EXPECT_NEAR(estimate, count, count / (count < 300 ? 50.0 : 10.0));
   }
 }
 
