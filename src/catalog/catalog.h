@@ -149,6 +149,7 @@ class Catalog {
                    std::string_view by);
   Micros HistoryHorizon(const DatasetName& name) const;
   Status ExpireTable(const TableName& name);
+  Status ForgetDeletedDatasets();
 
   storage::MetaStore& meta_;
   ResourceStore& resources_;

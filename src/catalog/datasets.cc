@@ -12,8 +12,12 @@ namespace {
 
 constexpr Micros kLongestHistory = 7 * kDay;
 
-// A deleted dataset is kept under this name, with its contents, for as long as its history.
-std::string Tombstone(const DatasetName& name) { return "deleted/" + name.Resource(); }
+// A deleted dataset is kept under this key, out of memory, for as long as its history: a JSON object
+// of when it `expires`, the `dataset` and its `contents`.
+constexpr std::string_view kTombstonePrefix = "deleted/";
+std::string Tombstone(const DatasetName& name) { return Format("{}{}", kTombstonePrefix, name.Resource()); }
+
+Micros WindowOf(const Resource& dataset) { return IntegerAt(dataset.document, "maxTimeTravelHours") * kHour; }
 
 JsonArray DefaultAccess(const Caller& creator) {
   return {JsonObject{{"role", "WRITER"}, {"specialGroup", "projectWriters"}},
@@ -124,10 +128,18 @@ Result<std::string> Catalog::LocationOf(const DatasetName& name) const {
 
 Micros Catalog::HistoryHorizon(const DatasetName& name) const {
   if (name.temporary()) return clock_.Now();
-  ResourcePtr dataset = resources_.Get(name.Resource());
-  if (!dataset) dataset = resources_.Get(Tombstone(name));
-  return clock_.Now() -
-         (dataset ? IntegerAt(dataset->document, "maxTimeTravelHours") * kHour : kLongestHistory);
+  const ResourcePtr dataset = resources_.Get(name.Resource());
+  return clock_.Now() - (dataset ? WindowOf(*dataset) : kLongestHistory);
+}
+
+Status Catalog::ForgetDeletedDatasets() {
+  return meta_.Commit([&](storage::WriteBatch& batch) {
+    return meta_.Scan(kTombstonePrefix, {}, [&](std::string_view key, std::string_view text) {
+      const Result<JsonObject> tombstone = ParseJsonObject(text);
+      if (tombstone.ok() && IntegerAt(*tombstone, "expires") < clock_.Now()) batch.Erase(std::string(key));
+      return true;
+    });
+  }, storage::Durability::kUnsynced);
 }
 
 Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetName& name,
@@ -142,7 +154,7 @@ Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetNa
   TARN_CHECK(meta_.Commit(
       [&](storage::WriteBatch& batch) -> Status {
         if (resources_.Get(name.Resource())) return DatasetExists(name);
-        if (resources_.Get(Tombstone(name))) resources_.Erase(batch, Tombstone(name));
+        batch.Erase(Tombstone(name));
         created = resources_.Put(
             batch,
             {.name = name.Resource(), .parent = project->name, .document = std::move(document)},
@@ -203,8 +215,7 @@ Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, boo
   return meta_.Commit(
       [&](storage::WriteBatch& batch) -> Status {
         TARN_TRY(const ResourcePtr dataset, FindDataset(name));
-        Resource tombstone = *dataset;
-        tombstone.name = Tombstone(name);
+        
         JsonArray kept;
         for (const ResourcePtr& child : resources_.Below(dataset->name + "/")) {
           const bool is_table = child->name == Format("{}/{}", tables, child->id());
@@ -229,10 +240,10 @@ Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, boo
           kept.emplace_back(std::move(record));
         }
         resources_.Erase(batch, dataset->name, caller.member);
-        // Text rather than a tree, since it stays in memory and is seldom read.
-        tombstone.internal["contents"] = ToText(Json(std::move(kept)));
-        if (!name.temporary()) resources_.Put(batch, std::move(tombstone));
-        return Ok();
+        JsonObject tombstone{{"expires", clock_.Now() + WindowOf(*dataset)}, {"dataset", ResourceToJson(*dataset)}};
+tombstone["contents"] = std::move(kept);
+if (!name.temporary()) batch.Put(Tombstone(name), ToText(tombstone));
+return Ok();
       },
       DurabilityOf(name));
 }
@@ -242,11 +253,11 @@ Result<ResourcePtr> Catalog::UndeleteDataset(const Caller& caller, const Dataset
   ResourcePtr restored;
   TARN_CHECK(meta_.Commit([&](storage::WriteBatch& batch) -> Status {
     if (resources_.Get(name.Resource())) return DatasetExists(name);
-    const ResourcePtr tombstone = resources_.Get(Tombstone(name));
-    if (!tombstone || tombstone->updated < HistoryHorizon(name)) return FindDataset(name).status();
-    TARN_TRY(Json contents, ParseJson(StringAt(tombstone->internal, "contents")));
-    for (Json& item : contents.as_array()) {
-      JsonObject& record = item.as_object();
+    TARN_TRY(const std::optional<std::string> text, meta_.Get(Tombstone(name)));
+TARN_TRY(JsonObject tombstone, ParseJsonObject(text.value_or("")));
+if (IntegerAt(tombstone, "expires") < clock_.Now()) return FindDataset(name).status();
+for (Json& item : tombstone["contents"].as_array()) {
+JsonObject& record = item.as_object();
       const std::string child(StringAt(record, "name"));
       if (record.contains("version")) {
         TARN_TRY(const storage::VersionPtr last, tables_.At(child, IntegerAt(record, "version")));
@@ -256,12 +267,9 @@ Result<ResourcePtr> Catalog::UndeleteDataset(const Caller& caller, const Dataset
       }
       resources_.Put(batch, ResourceFromJson(child, std::move(record)), caller.member);
     }
-    Resource dataset = *tombstone;
-    dataset.name = name.Resource();
-    dataset.internal.erase("contents");
-    resources_.Erase(batch, tombstone->name);
-    restored = resources_.Put(batch, std::move(dataset), caller.member);
-    return Ok();
+    batch.Erase(Tombstone(name));
+restored = resources_.Put(batch, ResourceFromJson(name.Resource(), std::move(MutableObject(tombstone, "dataset"))), caller.member);
+return Ok();
   }));
   return restored;
 }

@@ -1,5 +1,6 @@
 // Catalog's routines.
 #include "catalog/catalog.h"
+#include "catalog/governance/policy.h"
 #include "catalog/settings.h"
 
 namespace tarn::catalog {
@@ -21,6 +22,7 @@ Result<ResourcePtr> Catalog::CreateRoutine(const Caller& caller, const TableName
     if (stored && if_exists == IfExists::kSkip) return Ok();
     if (stored && !replaces)
       return MakeError(Reason::kDuplicate, "Already Exists: Routine {}", name.ToString());
+    WithdrawAuthorizations(resources_, batch, resource, caller.member);
     stored = resources_.Put(batch,
                             {.name = resource,
                              .parent = dataset->name,

@@ -411,17 +411,7 @@ Status Catalog::Maintain() {
     const TableName name = TableName::FromResource(resource->name);
     if (name.Resource() == resource->name) TARN_CHECK(ExpireTable(name));
   }
-  TARN_CHECK(meta_.Commit(
-      [&](storage::WriteBatch& batch) {
-        constexpr std::string_view kDeleted = "deleted/";
-        for (const ResourcePtr& tombstone : resources_.Below(kDeleted)) {
-          const TableName name = TableName::FromResource(tombstone->name.substr(kDeleted.size()));
-          if (tombstone->updated < HistoryHorizon(name.parent()))
-            resources_.Erase(batch, tombstone->name);
-        }
-        return Ok();
-      },
-      storage::Durability::kUnsynced));
+  TARN_CHECK(ForgetDeletedDatasets());
   TARN_CHECK(tables_.Collect([&](const std::string& table) {
     const TableName name = TableName::FromResource(table);
     // A chain below a table, such as a materialized view's state, keeps no history.

@@ -32,6 +32,9 @@ Status NormalizeAccessList(const ResourceStore& resources, JsonObject& dataset);
 // True if the dataset's access list authorizes the view or routine with this resource name.
 bool Authorizes(const Resource& dataset, std::string_view reader);
 
+// Takes a routine out of every access list: one whose body changes must be authorized again.
+void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch, std::string_view routine, std::string_view by);
+
 // The resource that `name` takes its policy from: itself, or the nearest above it that exists.
 ResourcePtr NearestResource(const ResourceStore& resources, std::string_view name);
 // What `resource` inherits from; nullptr at the top.
