@@ -12,12 +12,16 @@ namespace {
 
 constexpr Micros kLongestHistory = 7 * kDay;
 
-// A deleted dataset is kept under this key, out of memory, for as long as its history: a JSON object
-// of when it `expires`, the `dataset` and its `contents`.
+// A deleted dataset is kept under this key, out of memory, for as long as its history: a JSON
+// object of when it `expires`, the `dataset` and its `contents`.
 constexpr std::string_view kTombstonePrefix = "deleted/";
-std::string Tombstone(const DatasetName& name) { return Format("{}{}", kTombstonePrefix, name.Resource()); }
+std::string Tombstone(const DatasetName& name) {
+  return Format("{}{}", kTombstonePrefix, name.Resource());
+}
 
-Micros WindowOf(const Resource& dataset) { return IntegerAt(dataset.document, "maxTimeTravelHours") * kHour; }
+Micros WindowOf(const Resource& dataset) {
+  return IntegerAt(dataset.document, "maxTimeTravelHours") * kHour;
+}
 
 JsonArray DefaultAccess(const Caller& creator) {
   return {JsonObject{{"role", "WRITER"}, {"specialGroup", "projectWriters"}},
@@ -133,13 +137,16 @@ Micros Catalog::HistoryHorizon(const DatasetName& name) const {
 }
 
 Status Catalog::ForgetDeletedDatasets() {
-  return meta_.Commit([&](storage::WriteBatch& batch) {
-    return meta_.Scan(kTombstonePrefix, {}, [&](std::string_view key, std::string_view text) {
-      const Result<JsonObject> tombstone = ParseJsonObject(text);
-      if (tombstone.ok() && IntegerAt(*tombstone, "expires") < clock_.Now()) batch.Erase(std::string(key));
-      return true;
-    });
-  }, storage::Durability::kUnsynced);
+  return meta_.Commit(
+      [&](storage::WriteBatch& batch) {
+        return meta_.Scan(kTombstonePrefix, {}, [&](std::string_view key, std::string_view text) {
+          const Result<JsonObject> tombstone = ParseJsonObject(text);
+          if (tombstone.ok() && IntegerAt(*tombstone, "expires") < clock_.Now())
+            batch.Erase(std::string(key));
+          return true;
+        });
+      },
+      storage::Durability::kUnsynced);
 }
 
 Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetName& name,
@@ -215,7 +222,7 @@ Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, boo
   return meta_.Commit(
       [&](storage::WriteBatch& batch) -> Status {
         TARN_TRY(const ResourcePtr dataset, FindDataset(name));
-        
+
         JsonArray kept;
         for (const ResourcePtr& child : resources_.Below(dataset->name + "/")) {
           const bool is_table = child->name == Format("{}/{}", tables, child->id());
@@ -240,10 +247,11 @@ Status Catalog::DeleteDataset(const Caller& caller, const DatasetName& name, boo
           kept.emplace_back(std::move(record));
         }
         resources_.Erase(batch, dataset->name, caller.member);
-        JsonObject tombstone{{"expires", clock_.Now() + WindowOf(*dataset)}, {"dataset", ResourceToJson(*dataset)}};
-tombstone["contents"] = std::move(kept);
-if (!name.temporary()) batch.Put(Tombstone(name), ToText(tombstone));
-return Ok();
+        JsonObject tombstone{{"expires", clock_.Now() + WindowOf(*dataset)},
+                             {"dataset", ResourceToJson(*dataset)}};
+        tombstone["contents"] = std::move(kept);
+        if (!name.temporary()) batch.Put(Tombstone(name), ToText(tombstone));
+        return Ok();
       },
       DurabilityOf(name));
 }
@@ -254,10 +262,10 @@ Result<ResourcePtr> Catalog::UndeleteDataset(const Caller& caller, const Dataset
   TARN_CHECK(meta_.Commit([&](storage::WriteBatch& batch) -> Status {
     if (resources_.Get(name.Resource())) return DatasetExists(name);
     TARN_TRY(const std::optional<std::string> text, meta_.Get(Tombstone(name)));
-TARN_TRY(JsonObject tombstone, ParseJsonObject(text.value_or("")));
-if (IntegerAt(tombstone, "expires") < clock_.Now()) return FindDataset(name).status();
-for (Json& item : tombstone["contents"].as_array()) {
-JsonObject& record = item.as_object();
+    TARN_TRY(JsonObject tombstone, ParseJsonObject(text.value_or("")));
+    if (IntegerAt(tombstone, "expires") < clock_.Now()) return FindDataset(name).status();
+    for (Json& item : tombstone["contents"].as_array()) {
+      JsonObject& record = item.as_object();
       const std::string child(StringAt(record, "name"));
       if (record.contains("version")) {
         TARN_TRY(const storage::VersionPtr last, tables_.At(child, IntegerAt(record, "version")));
@@ -268,8 +276,10 @@ JsonObject& record = item.as_object();
       resources_.Put(batch, ResourceFromJson(child, std::move(record)), caller.member);
     }
     batch.Erase(Tombstone(name));
-restored = resources_.Put(batch, ResourceFromJson(name.Resource(), std::move(MutableObject(tombstone, "dataset"))), caller.member);
-return Ok();
+    restored = resources_.Put(
+        batch, ResourceFromJson(name.Resource(), std::move(MutableObject(tombstone, "dataset"))),
+        caller.member);
+    return Ok();
   }));
   return restored;
 }

@@ -135,8 +135,12 @@ def test_editing_an_authorized_view_needs_access_to_what_it_reads(project, ana):
 def test_a_replaced_routine_is_no_longer_authorized(project, ana):
     project.run(f"""CREATE SCHEMA shared; CREATE FUNCTION shared.peek(x ANY TYPE) AS (x);
                     GRANT `roles/bigquery.dataEditor` ON SCHEMA shared TO '{ana.id}'""")
-    authorize(project, {"routine": {"projectId": project.id, "datasetId": "shared", "routineId": "peek"}})
-    ana.run("CREATE OR REPLACE FUNCTION shared.peek(x ANY TYPE) AS ((SELECT MAX(email) FROM d.guests))")
+    authorize(
+        project, {"routine": {"projectId": project.id, "datasetId": "shared", "routineId": "peek"}}
+    )
+    ana.run(
+        "CREATE OR REPLACE FUNCTION shared.peek(x ANY TYPE) AS ((SELECT MAX(email) FROM d.guests))"
+    )
     with denied():
         ana.run("SELECT shared.peek(1)")
 

@@ -258,13 +258,15 @@ bool Authorizes(const Resource& dataset, std::string_view reader) {
          });
 }
 
-void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch, std::string_view routine, std::string_view by) {
+void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch,
+                            std::string_view routine, std::string_view by) {
   for (const ResourcePtr& project : resources.List("projects").items) {
     for (const ResourcePtr& dataset : resources.List(project->name + "/datasets").items) {
       if (!Authorizes(*dataset, routine)) continue;
       Resource next = *dataset;
       JsonArray& access = next.document["access"].as_array();
-      const auto others = std::ranges::remove(access, routine, [](const Json& entry) { return AuthorizedBy(entry.as_object()); });
+      const auto others = std::ranges::remove(
+          access, routine, [](const Json& entry) { return AuthorizedBy(entry.as_object()); });
       access.erase(others.begin(), others.end());
       resources.Put(batch, std::move(next), by);
     }

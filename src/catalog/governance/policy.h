@@ -33,7 +33,8 @@ Status NormalizeAccessList(const ResourceStore& resources, JsonObject& dataset);
 bool Authorizes(const Resource& dataset, std::string_view reader);
 
 // Takes a routine out of every access list: one whose body changes must be authorized again.
-void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch, std::string_view routine, std::string_view by);
+void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch,
+                            std::string_view routine, std::string_view by);
 
 // The resource that `name` takes its policy from: itself, or the nearest above it that exists.
 ResourcePtr NearestResource(const ResourceStore& resources, std::string_view name);
