@@ -1,7 +1,6 @@
 import uuid
 
 import pytest
-
 from support.project import Project
 from support.server import Server
 

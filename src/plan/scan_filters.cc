@@ -150,8 +150,8 @@ class Finder {
     };
     Conjuncts conjuncts;
     if (!cte.step && !alternatives.empty() && std::ranges::none_of(alternatives, unfiltered)) {
-      conjuncts = alternatives.size() == 1 ? alternatives[0]->As<sql::Call>()->arguments
-                                           : Conjuncts{Connect("$or", std::move(alternatives))};
+      const bool single = alternatives.size() == 1;
+      AddConjuncts(single ? alternatives[0] : Connect("$or", alternatives), conjuncts);
     }
     Visit(*cte.query, std::move(conjuncts));
   }

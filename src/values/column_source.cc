@@ -1,6 +1,7 @@
 #include "values/column_source.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "values/column_builder.h"
 
@@ -50,7 +51,7 @@ std::pair<size_t, size_t> Extremes(const Column& column) {
   const TypeKind kind = column.type.kind();
   if (kind == TypeKind::kFloat64) {
     return Extremes(column, [data = column.As<double>()](size_t a, size_t b) {
-      return data[a] < data[b] || (data[a] != data[a] && data[b] == data[b]);
+      return data[a] < data[b] || (std::isnan(data[a]) && !std::isnan(data[b]));
     });
   }
   if (PhysicalWidth(kind) == sizeof(int64_t)) {

@@ -5,15 +5,13 @@
 namespace tarn {
 namespace {
 
-const Type& WithoutArray(const Type& type) {
-  return type.Is(TypeKind::kArray) ? type.element() : type;
-}
+Type WithoutArray(const Type& type) { return type.Is(TypeKind::kArray) ? type.element() : type; }
 
 }  // namespace
 
 Field MakeField(std::string name, const Type& type) {
   Field field{.name = std::move(name), .type = type};
-  if (const Type& item = WithoutArray(type); item.Is(TypeKind::kStruct)) {
+  if (const Type item = WithoutArray(type); item.Is(TypeKind::kStruct)) {
     for (const StructField& part : item.fields())
       field.fields.push_back(MakeField(part.name, part.type));
   }

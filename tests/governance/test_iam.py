@@ -1,5 +1,4 @@
 import pytest
-
 from support.project import Project
 from support.server import ApiError
 
@@ -100,7 +99,8 @@ def test_impersonating_a_service_account(server, project, ana):
 
 @pytest.mark.parametrize("kind", ["view", "dataset", "routine"])
 def test_what_a_dataset_authorizes_can_read_it(project, ana, kind):
-    project.run(f"""CREATE SCHEMA shared; CREATE VIEW shared.wings AS SELECT DISTINCT wing FROM d.guests;
+    project.run(f"""CREATE SCHEMA shared;
+                    CREATE VIEW shared.wings AS SELECT DISTINCT wing FROM d.guests;
                     CREATE TABLE FUNCTION shared.list() AS SELECT DISTINCT wing FROM d.guests;
                     GRANT `roles/bigquery.dataViewer` ON SCHEMA shared TO '{ana.id}'""")
     sql = "FROM shared.list()" if kind == "routine" else "FROM shared.wings"

@@ -1,7 +1,6 @@
 """Protected rows and columns stay protected, whichever way they are asked for."""
 
 import pytest
-
 from support.server import ApiError
 
 NOW = "FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP()"
@@ -10,14 +9,16 @@ NOW = "FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP()"
 @pytest.fixture
 def editor(project, guests, ana):
     project.run("""CREATE VIEW v AS FROM d.guests; CREATE TABLE FUNCTION f() AS FROM d.guests;
-                   CREATE MATERIALIZED VIEW d.m AS SELECT email, SUM(nights) AS nights FROM d.guests GROUP BY 1""")
+                   CREATE MATERIALIZED VIEW d.m AS
+                   SELECT email, SUM(nights) AS nights FROM d.guests GROUP BY 1""")
     return ana.grant("roles/bigquery.dataEditor").grant("roles/storage.admin")
 
 
 @pytest.fixture
 def north_only(project, editor):
     project.run(
-        f"CREATE ROW ACCESS POLICY north ON guests GRANT TO ('{editor.id}') FILTER USING (wing = 'north')"
+        f"CREATE ROW ACCESS POLICY north ON guests GRANT TO ('{editor.id}') "
+        "FILTER USING (wing = 'north')"
     )
     return editor
 
@@ -88,8 +89,11 @@ def test_a_session_cannot_bend_a_policy(project, editor):
 
 
 def test_filtered_rows_have_no_other_way_out(project, north_only, bucket):
-    others = [lambda: north_only.run(f"FROM guests {NOW}"), lambda: north_only.run("TRUNCATE TABLE guests"),
-              lambda: north_only.run("DROP ALL ROW ACCESS POLICIES ON guests")]  # fmt: skip
+    others = [
+        lambda: north_only.run(f"FROM guests {NOW}"),
+        lambda: north_only.run("TRUNCATE TABLE guests"),
+        lambda: north_only.run("DROP ALL ROW ACCESS POLICIES ON guests"),
+    ]
     assert_denied(raw_reads(project, north_only, bucket) + others)
     north_only.run("ALTER TABLE guests RENAME TO renamed")
     assert north_only.rows("SELECT COUNT(*) FROM renamed") == [(2,)]
@@ -106,8 +110,14 @@ def test_a_copy_keeps_the_policies(project, north_only):
 
 
 def test_a_tagged_column_is_closed_even_to_the_owner(project, editor, tag, bucket):
-    queries = ["FROM guests", "SELECT email FROM v", "SELECT email FROM f()", "SELECT email FROM m",
-               f"SELECT email FROM guests {NOW}", "SELECT 1 FROM guests WHERE email = 'odd'"]  # fmt: skip
+    queries = [
+        "FROM guests",
+        "SELECT email FROM v",
+        "SELECT email FROM f()",
+        "SELECT email FROM m",
+        f"SELECT email FROM guests {NOW}",
+        "SELECT 1 FROM guests WHERE email = 'odd'",
+    ]
     for who in [project, editor]:
         assert_denied([lambda sql=sql, who=who: who.run(sql) for sql in queries])
         assert_denied(raw_reads(project, who, bucket))
@@ -137,8 +147,12 @@ def test_an_editor_cannot_lift_a_tag(project, editor, tag):
     ],
 )
 def test_a_mask_comes_before_filters(server, project, editor, tag, bucket, rule, masked):
-    body = {"dataPolicyId": "blur", "dataPolicyType": "DATA_MASKING_POLICY", "policyTag": tag,
-            "dataMaskingPolicy": {"predefinedExpression": rule}}  # fmt: skip
+    body = {
+        "dataPolicyId": "blur",
+        "dataPolicyType": "DATA_MASKING_POLICY",
+        "policyTag": tag,
+        "dataMaskingPolicy": {"predefinedExpression": rule},
+    }
     policy = server.call("POST", f"/v1/projects/{project.id}/locations/us/dataPolicies", body)[
         "name"
     ]

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from support.server import ApiError
 
 FOLDER = Path(__file__).parent

@@ -1,4 +1,4 @@
-"""`kill -9` under mixed load: all that was acknowledged is there afterwards, and nothing partial."""
+"""`kill -9` under mixed load: all that was acknowledged survives, and nothing partial."""
 
 import http.client
 import itertools
@@ -22,7 +22,8 @@ class Load:
         self.acknowledged = {write.__name__: set() for write in self.writes}
         self.jobs = []
         self.server.call("POST", f"/storage/v1/b?project={project.id}", {"name": "crashes"})
-        project.run("""CREATE TABLE batches (batch INT64, size INT64); CREATE TABLE ledger (n INT64);
+        project.run("""CREATE TABLE batches (batch INT64, size INT64);
+                       CREATE TABLE ledger (n INT64);
                        CREATE TABLE balance AS SELECT 0 AS entries""")
 
     def insert(self, n):

@@ -1,7 +1,6 @@
 """Time travel, undeleting, copies and expiry, on a clock that the tests move."""
 
 import pytest
-
 from support.project import Project
 from support.server import ApiError
 

@@ -1,12 +1,12 @@
 import pytest
-
 from support.project import Project
 from support.server import ApiError
 
 SETUP = """
     CREATE TABLE catches PARTITION BY DATE(landed) AS
     SELECT TIMESTAMP_ADD(TIMESTAMP '2025-05-01', INTERVAL n * 13 SECOND) AS landed,
-           ['cod', 'ling', 'hake'][MOD(n, 3)] AS fish, MOD(n, 2) AS boat, NULLIF(MOD(n, 40), 7) AS kilos
+           ['cod', 'ling', 'hake'][MOD(n, 3)] AS fish, MOD(n, 2) AS boat,
+           NULLIF(MOD(n, 40), 7) AS kilos
     FROM UNNEST(GENERATE_ARRAY(1, 19000)) n;
     CREATE MATERIALIZED VIEW d.daily AS
     SELECT DATE(landed) AS day, fish, boat, COUNT(*) AS n, SUM(kilos) AS kilos, AVG(kilos) AS mean,
@@ -34,7 +34,8 @@ def verdict(answer):
         TOTALS,
         "SELECT COUNT(*), MAX(kilos), COUNT(DISTINCT fish) FROM {}",
         "SELECT COUNT(*), SUM(kilos) FROM {} WHERE fish = 'none'",
-        "SELECT UPPER(fish), SUM(kilos) FROM {} WHERE boat = 1 GROUP BY 1 HAVING COUNT(*) > 1 ORDER BY 1",
+        "SELECT UPPER(fish), SUM(kilos) FROM {} WHERE boat = 1 "
+        "GROUP BY 1 HAVING COUNT(*) > 1 ORDER BY 1",
         "SELECT boat, fish, COUNT(*) FROM {} GROUP BY ROLLUP (boat, fish) ORDER BY 1, 2",
         "SELECT SUM(kilos) FROM {} WHERE landed >= '2025-05-02' AND landed < '2025-05-03'",
     ],

@@ -3,7 +3,6 @@
 import random
 
 import pytest
-
 from support.project import Project
 
 LIFETIME = 4  # days
@@ -115,7 +114,7 @@ def random_condition(chance, depth=0):
 def test_pruning_the_cache_and_views_never_change_an_answer(project):
     project.run("""
         CREATE TABLE plain AS
-        SELECT IF(n < 9, NULL, TIMESTAMP_ADD(TIMESTAMP '2025-03-02', INTERVAL n * 30 MINUTE)) AS seen,
+        SELECT IF(n < 9, NULL, TIMESTAMP_ADD(TIMESTAMP '2025-03-02', INTERVAL n * 30 MINUTE)) seen,
                NULLIF(MOD(n, 5), 4) AS kind, n FROM UNNEST(GENERATE_ARRAY(0, 300)) n;
         CREATE TABLE tuned PARTITION BY DATE(seen) CLUSTER BY kind AS FROM plain;
         CREATE MATERIALIZED VIEW d.by_day AS
@@ -125,7 +124,8 @@ def test_pruning_the_cache_and_views_never_change_an_answer(project):
         "SELECT k, n FROM UNNEST([0, 1, 9]) k LEFT JOIN {t} ON k = kind AND n < 60 WHERE {c}",
         "SELECT k, n FROM UNNEST([0, 1, 9]) k LEFT JOIN {t} ON k = kind AND {c}",
         "FROM (SELECT *, SUM(n) OVER (PARTITION BY kind) AS s FROM {t}) |> WHERE {c}",
-        "WITH w AS (FROM {t}) SELECT n, (SELECT MAX(n) FROM w WHERE seen < '2025-03-04') FROM w WHERE {c}",
+        "WITH w AS (FROM {t}) SELECT n, (SELECT MAX(n) FROM w WHERE seen < '2025-03-04') "
+        "FROM w WHERE {c}",
     ]
     chance = random.Random(1)
     for round_number in range(150):

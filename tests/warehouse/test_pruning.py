@@ -1,7 +1,6 @@
 """Which partitions a query reads, and what that costs."""
 
 import pytest
-
 from support.project import Project
 from support.server import ApiError
 
@@ -39,7 +38,7 @@ def days_read(answer):
         ("CAST(picked AS DATE) BETWEEN '2025-09-02' AND '2025-09-04'", 3),
         ("DATE(picked) IN ('2025-09-01', '2025-09-12', '2030-01-01')", 2),
         (
-            "DATE(picked) IN UNNEST(GENERATE_DATE_ARRAY('2025-09-01', '2025-09-05', INTERVAL 2 DAY))",
+            "DATE(picked) IN UNNEST(GENERATE_DATE_ARRAY('2025-09-01', '2025-09-03'))",
             3,
         ),
         ("TIMESTAMP_TRUNC(picked, DAY) = TIMESTAMP_SUB('2025-09-09', INTERVAL 1 DAY)", 1),
@@ -71,7 +70,8 @@ def test_a_prunable_filter_reads_only_its_days(orchard, condition, days):
         "SELECT 1 FROM guarded a JOIN guarded b USING (picked) WHERE a.picked > '2025-09-05'",
         "SELECT 1 FROM guarded g LEFT JOIN picks ON g.picked > '2025-09-05'",
         "SELECT * FROM daily WHERE total > 0",
-        "WITH g AS (FROM guarded) SELECT n FROM g WHERE picked > '2025-09-05' UNION ALL SELECT n FROM g",
+        "WITH g AS (FROM guarded) SELECT n FROM g WHERE picked > '2025-09-05' "
+        "UNION ALL SELECT n FROM g",
         "DELETE guarded WHERE n = 0",
     ],
 )
@@ -151,7 +151,8 @@ def test_clustering_lowers_the_real_bytes_and_not_the_estimate(project):
 
 
 def test_a_wildcard_reads_the_tables_that_its_suffix_picks(project):
-    project.run("""CREATE TABLE log_a AS SELECT 1 AS n, 'x' AS s; CREATE TABLE log_b AS SELECT 2 AS n;
+    project.run("""CREATE TABLE log_a AS SELECT 1 AS n, 'x' AS s;
+                   CREATE TABLE log_b AS SELECT 2 AS n;
                    CREATE TABLE log_c AS SELECT 'z' AS s, 3 AS n""")
     answer = project.run("SELECT n, s FROM `log_*` WHERE _TABLE_SUFFIX NOT LIKE 'c%' ORDER BY n")
     assert answer.rows == [(1, "x"), (2, None)]

@@ -2,7 +2,6 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from support.server import ApiError
 
 
