@@ -8,6 +8,8 @@ dependencies:
   - google-cloud-bigquery-storage=2.36.2
   - google-cloud-storage=3.13.0
   - pandas
+  - pandas-gbq
+  - nodejs=26.2
   - db-dtypes
   - pyarrow
   - fastavro=1.12

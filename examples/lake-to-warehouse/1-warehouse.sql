@@ -1,5 +1,6 @@
 CREATE EXTERNAL TABLE carrier.lake
 WITH PARTITION COLUMNS
+WITH CONNECTION `europe-west2.lake-reader`
 OPTIONS (
   format = 'PARQUET',
   uris = ['gs://carrier-lake/parcels/*'],

@@ -1,4 +1,4 @@
-tarn_layer(api tarn_services boost_url re2 z)
+tarn_layer(api tarn_services boost_url re2 ssl z)
 tarn_embed(tarn_api kBigQueryDiscovery ${TARN_DISCOVERY_DIR}/bigquery.v2.json)
 tarn_embed(tarn_api kConnectionDiscovery ${TARN_DISCOVERY_DIR}/bigqueryconnection.v1.json)
 tarn_embed(tarn_api kDataTransferDiscovery ${TARN_DISCOVERY_DIR}/bigquerydatatransfer.v1.json)

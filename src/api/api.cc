@@ -2,8 +2,10 @@
 
 #include "api/auth/identity.h"
 #include "api/bigquery/cursors.h"
+#include "api/grpc_gateway.h"
 #include "api/metrics.h"
 #include "api/roster.h"
+#include "api/tls/authority.h"
 #include "api/uploads.h"
 #include "jobs/streaming/insert_ids.h"
 #include "services/background.h"
@@ -29,16 +31,39 @@ Status ApplyMethodOverride(http::Request& request) {
 
 class Api::Impl {
  public:
-  Impl(jobs::Warehouse& warehouse, Tokens tokens, ApiOptions options)
+  Impl(jobs::Warehouse& warehouse, Tokens tokens, tls::Terminator& tls, ApiOptions options)
       : tokens_(std::move(tokens)),
+        tls_(tls),
         options_(std::move(options)),
         background_({.services = warehouse.services(),
                      .url = [this] { return options_.url; },
                      .issue_token = std::bind_front(&Tokens::Issue, &tokens_)}),
         backend_{warehouse, router_,     tokens_,  uploads_,
-                 cursors_,  insert_ids_, metrics_, background_} {
+                 cursors_,  insert_ids_, metrics_, background_},
+        grpc_(warehouse.services(), tls, [this](const http::Request& request) {
+          return Identify(request, std::nullopt, tokens_, options_.anonymous);
+        }) {
     AddAllRoutes(router_);
     StartServices(background_);
+  }
+
+  GrpcGateway& grpc() { return grpc_; }
+
+  http::Handlers Handlers() {
+    const auto tunnel = [this](std::string_view authority) -> http::Handlers::TakeSocket {
+      if (authority != Format("{}:443", tls::kStorageApiHost)) return nullptr;
+      return std::bind_front(&GrpcGateway::TakeTunnel, &grpc_);
+    };
+    const auto secure = [this](int socket, bool tunnelled) {
+      auto transport = tls_.Secure(socket, tls::Protocol::kHttp, tunnelled);
+      if (!transport.ok()) Log(Severity::kError, transport.error().message);
+      return transport;
+    };
+    return {
+        .handle = std::bind_front(&Impl::Handle, this),
+        .refuse = [this](const Error& error) { return Finish(ErrorResponse(error), SteadyNow()); },
+        .secure = secure,
+        .tunnel = tunnel};
   }
 
   Response Handle(http::Request& request) {
@@ -82,6 +107,7 @@ class Api::Impl {
   }
 
   const Tokens tokens_;
+  tls::Terminator& tls_;
   const ApiOptions options_;
   Router router_;
   UploadSessions uploads_;
@@ -90,19 +116,17 @@ class Api::Impl {
   Metrics metrics_;
   services::Background background_;
   Backend backend_;
+  GrpcGateway grpc_;
 };
 
-Api::Api(jobs::Warehouse& warehouse, Tokens tokens, ApiOptions options)
-    : impl_(std::make_unique<Impl>(warehouse, std::move(tokens), std::move(options))) {}
+Api::Api(jobs::Warehouse& warehouse, Tokens tokens, tls::Terminator& tls, ApiOptions options)
+    : impl_(std::make_unique<Impl>(warehouse, std::move(tokens), tls, std::move(options))) {}
 
 Api::~Api() = default;
 
-http::Handlers Api::handlers() {
-  return {
-      .handle = [this](http::Request& request) { return impl_->Handle(request); },
-      .refuse =
-          [this](const Error& error) { return impl_->Finish(ErrorResponse(error), SteadyNow()); }};
-}
+http::Handlers Api::handlers() { return impl_->Handlers(); }
+
+void Api::ServeGrpc(http::Descriptor listener) { impl_->grpc().Listen(std::move(listener)); }
 
 void Api::Maintain() { impl_->Maintain(); }
 

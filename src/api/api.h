@@ -5,6 +5,7 @@
 
 #include "api/auth/tokens.h"
 #include "api/http/server.h"
+#include "api/tls/terminator.h"
 #include "jobs/warehouse.h"
 
 namespace tarn::api {
@@ -14,13 +15,15 @@ struct ApiOptions {
   bool anonymous = false;
 };
 
-// Thread-safe. The warehouse must outlive it, and it must outlive the server that calls it.
+// Thread-safe. The warehouse and `tls` must outlive it, and it must outlive the server that calls
+// it.
 class Api {
  public:
-  Api(jobs::Warehouse& warehouse, Tokens tokens, ApiOptions options);
+  Api(jobs::Warehouse& warehouse, Tokens tokens, tls::Terminator& tls, ApiOptions options);
   ~Api();
 
   http::Handlers handlers();
+  void ServeGrpc(http::Descriptor listener);
   // Lets go of abandoned uploads and listings. Call it every minute or so.
   void Maintain();
 

@@ -1,6 +1,7 @@
 #include "api/roster.h"
 
 #include "api/admin/routes.h"
+#include "api/auth/key_files.h"
 #include "api/bigquery/routes.h"
 #include "api/governance/routes.h"
 #include "api/storage/routes.h"
@@ -11,6 +12,7 @@ namespace tarn::api {
 
 void AddAllRoutes(Router& router) {
   governance::AddRoutes(router);
+  AddKeyRoutes(router);
   bigquery::AddRoutes(router);
   AddUploadRoutes(router);
   admin::AddServerRoutes(router);

@@ -72,6 +72,20 @@ Result<const Route*> Router::Find(std::string_view method, std::string_view path
   return NoSuchRoute(method, path);
 }
 
+JsonArray Router::Describe() const {
+  JsonArray routes;
+  for (const Entry& entry : entries_) {
+    std::string path;
+    for (const auto& [variable, text] : entry.segments) {
+      path += variable.empty() ? Format("/{}", text) : Format("/{{{}}}{}", variable, text);
+    }
+    routes.emplace_back(JsonObject{{"method", entry.route.method},
+                                   {"path", path},
+                                   {"public", entry.route.audience == Audience::kPublic}});
+  }
+  return routes;
+}
+
 Error NoSuchRoute(std::string_view method, std::string_view path) {
   return MakeError(Reason::kNotFound, "Not found: Tarn serves no {} {}", method, path);
 }

@@ -41,6 +41,9 @@ class Router {
   Result<const Route*> Find(std::string_view method, std::string_view path,
                             http::Fields& arguments) const;
 
+  // Each route's `method`, `path` and whether it is `public`, in order.
+  JsonArray Describe() const;
+
  private:
   struct Segment {
     std::string_view variable;  // empty for a fixed segment

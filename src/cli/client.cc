@@ -1,10 +1,10 @@
 #include "cli/client.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include "api/http/client.h"
 #include "catalog/access.h"
-#include "catalog/names.h"
 #include "cli/terminal.h"
 
 namespace tarn::cli {
@@ -48,8 +48,8 @@ Result<Client> Client::Find(const ClientOptions& options) {
 }
 
 Result<api::http::Response> Client::Send(std::string_view method, std::string_view target,
-                                         const ReadableFile& body) const {
-  api::http::Fields headers;
+                                         const ReadableFile& body,
+                                         api::http::Fields headers) const {
   headers.Add("Authorization", "Bearer " + Token(kHour));
   TARN_TRY(api::http::Response response,
            api::http::Fetch(server_.host, server_.port, method, target, headers, body));
@@ -62,6 +62,21 @@ Result<JsonObject> Client::Call(std::string_view method, std::string_view target
   TARN_TRY(const api::http::Response response,
            Send(method, target, *MakeMemoryFile(body.empty() ? "" : ToText(body))));
   return ParseJsonObject(response.body);
+}
+
+Result<catalog::TableName> Client::TableNamed(std::string text) const {
+  std::ranges::replace(text, ':', '.');
+  const size_t dot = text.rfind('.');
+  if (dot == std::string::npos) return Invalid("Name the table as [PROJECT.]DATASET.TABLE");
+  catalog::DatasetName parent = DatasetNamed(text.substr(0, dot));
+  return catalog::TableName{std::move(parent.project), std::move(parent.dataset),
+                            text.substr(dot + 1)};
+}
+
+catalog::DatasetName Client::DatasetNamed(std::string_view text) const {
+  const size_t mark = text.find_last_of(".:");
+  if (mark == std::string_view::npos) return {project_, std::string(text)};
+  return {std::string(text.substr(0, mark)), std::string(text.substr(mark + 1))};
 }
 
 std::string Client::BigQueryPath(std::string_view rest) const {

@@ -6,6 +6,7 @@
 #include "api/auth/tokens.h"
 #include "api/http/message.h"
 #include "base/json.h"
+#include "catalog/names.h"
 #include "cli/server_record.h"
 
 namespace tarn::cli {
@@ -21,9 +22,13 @@ class Client {
 
   // An answer of 400 or more is an error, with the server's reason and message.
   Result<api::http::Response> Send(std::string_view method, std::string_view target,
-                                   const ReadableFile& body) const;
+                                   const ReadableFile& body, api::http::Fields headers = {}) const;
   Result<JsonObject> Call(std::string_view method, std::string_view target,
                           const JsonObject& body = {}) const;
+
+  // From "[PROJECT.]DATASET.TABLE" and "[PROJECT.]DATASET", with a colon allowed after the project.
+  Result<catalog::TableName> TableNamed(std::string text) const;
+  catalog::DatasetName DatasetNamed(std::string_view text) const;
 
   // "/bigquery/v2/projects/PROJECT/" and then `rest`.
   std::string BigQueryPath(std::string_view rest) const;

@@ -22,6 +22,8 @@ struct ServeOptions {
   int grpc_port = 9060;
   std::string project = "tarn";
   std::string init_folder;
+  std::string tls_certificate;
+  std::string tls_key;
   size_t memory_limit = 0;
   bool ephemeral = false;
   bool strict = false;
@@ -54,6 +56,12 @@ struct LoadOptions {
   bool replace = false;
 };
 
+struct ExplainOptions {
+  std::string member;
+  std::string resource;
+  std::vector<std::string> permissions;  // empty for the usual ones of its kind
+};
+
 // Returns once a signal has asked it to stop. The signals must be blocked: see BlockStopSignals.
 Status Serve(const ServeOptions& options);
 // Call it before any thread starts.
@@ -64,6 +72,8 @@ Status PrintToken(const ClientOptions& client, const std::string& lifetime);
 Status AdvanceClock(const ClientOptions& client, const std::string& by);
 Status Query(const ClientOptions& client, const QueryOptions& options);
 Status Load(const ClientOptions& client, const LoadOptions& options);
+Status Authorize(const ClientOptions& client, const std::string& view, const std::string& dataset);
+Status ExplainAccess(const ClientOptions& client, const ExplainOptions& options);
 Status Check(const DataDirOption& data_dir);
 
 }  // namespace tarn::cli

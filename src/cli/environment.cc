@@ -8,6 +8,7 @@
 #include <map>
 
 #include "api/auth/identity.h"
+#include "api/tls/authority.h"
 #include "base/system.h"
 #include "cli/client.h"
 #include "cli/terminal.h"
@@ -40,6 +41,8 @@ class Environment {
 
   // `gcloud config set project` lasts until another project is asked for.
   Status WriteFiles(bool project_given) {
+    TARN_TRY(const auto authority, api::tls::OpenLocalAuthority(client_.server().data_dir));
+    authority_ = authority.certificate;
     TARN_CHECK(files_->CreateFolders(folder_ + "/gcloud/configurations"));
     const Result<std::string> last_project = ReadWholeFile(*files_, folder_ + "/project");
     if (project_given || !last_project.ok() || *last_project != client_.project()) {
@@ -90,11 +93,8 @@ class Environment {
         "[OAuth2]\nprovider_token_uri = {3}/token\n"
         "[Boto]\nca_certificates_file = {5}\n"
         "[GSUtil]\nstate_dir = {4}/gsutil\nsoftware_update_check_period = 0\n",
-        client_.server().host, client_.server().port, token_, url_, folder_, AuthorityPath());
+        client_.server().host, client_.server().port, token_, url_, folder_, authority_);
   }
-
-  // The only certificate authority that gRPC clients and gsutil then trust.
-  std::string AuthorityPath() const { return client_.server().data_dir + "/ca.pem"; }
 
   // Settings of the user's own that would outrank Tarn's.
   static Variables Inherited() {
@@ -148,7 +148,11 @@ class Environment {
     variables["GOOGLE_CLOUD_PROJECT"] = client_.project();
     variables["GOOGLE_APPLICATION_CREDENTIALS"] = folder_ + "/adc.json";
     variables["grpc_proxy"] = url_;
-    variables["GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"] = AuthorityPath();
+    // Without it gRPC goes by `no_proxy`, which might exempt Google's hosts.
+    variables["no_grpc_proxy"] = client_.server().host + ",localhost";
+    variables["TARN_GRPC_ENDPOINT"] =
+        api::http::JoinAuthority(client_.server().host, client_.server().grpc_port);
+    variables["GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"] = authority_;
     variables["NO_GCE_CHECK"] = "true";
     variables["METADATA_SERVER_DETECTION"] = "none";
     for (const char* name : {"GCE_METADATA_ROOT", "GCE_METADATA_HOST", "GCE_METADATA_IP"}) {
@@ -169,6 +173,7 @@ class Environment {
   const std::string url_;
   const std::string token_;
   std::string folder_;
+  std::string authority_;  // the only one that gRPC clients and gsutil then trust
   const std::unique_ptr<FileSystem> files_ = MakeLocalFileSystem(false);
 };
 

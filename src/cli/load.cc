@@ -4,14 +4,13 @@
 #include <algorithm>
 #include <thread>
 
+#include "api/bigquery/paths.h"
 #include "catalog/table.h"
 #include "cli/client.h"
 #include "cli/terminal.h"
 
 namespace tarn::cli {
 namespace {
-
-using api::http::PercentEncode;
 
 bool IsUri(const std::string& source) { return source.starts_with("gs://"); }
 
@@ -37,16 +36,6 @@ class WatchedFile final : public ReadableFile {
   ReadableFilePtr file_;
   mutable ProgressLine progress_;
 };
-
-Result<catalog::TableName> ParseTableName(std::string text, const std::string& project) {
-  std::ranges::replace(text, ':', '.');
-  const std::vector<std::string_view> parts = Split(text, '.');
-  if (parts.size() != 2 && parts.size() != 3) {
-    return Invalid("Name the table as DATASET.TABLE or PROJECT.DATASET.TABLE");
-  }
-  return catalog::TableName{parts.size() == 3 ? std::string(parts[0]) : project,
-                            std::string(parts[parts.size() - 2]), std::string(parts.back())};
-}
 
 Result<std::string> SourceFormat(const LoadOptions& options) {
   std::string name = ToLower(options.format.empty() ? options.sources.front() : options.format);
@@ -101,14 +90,11 @@ Result<JsonObject> LoadConfiguration(const LoadOptions& options, const catalog::
 }
 
 Status EnsureDataset(const Client& client, const catalog::DatasetName& name) {
-  const std::string datasets =
-      Format("/bigquery/v2/projects/{}/datasets", PercentEncode(name.project));
-  if (!client.Call("GET", datasets + "/" + PercentEncode(name.dataset)).Is(Reason::kNotFound)) {
-    return Ok();
-  }
+  const std::string path = api::bigquery::PathOf(name.Resource());
+  if (!client.Call("GET", path).Is(Reason::kNotFound)) return Ok();
   JsonObject dataset;
   MutableObject(dataset, "datasetReference")["datasetId"] = name.dataset;
-  TARN_CHECK(client.Call("POST", datasets, dataset));
+  TARN_CHECK(client.Call("POST", path.substr(0, path.rfind('/')), dataset));
   Note(Format("Created the dataset {}", name.ToString()));
   return Ok();
 }
@@ -150,7 +136,7 @@ Status Load(const ClientOptions& client, const LoadOptions& options) {
   }
   if (!IsUri(first) && !IsRegularFile(first)) return Invalid("{} is not a file", first);
   TARN_TRY(const Client found, Client::Find(client));
-  TARN_TRY(const catalog::TableName table, ParseTableName(options.table, found.project()));
+  TARN_TRY(const catalog::TableName table, found.TableNamed(options.table));
   JsonObject job;
   TARN_TRY(MutableObject(job, "configuration")["load"], LoadConfiguration(options, table));
   TARN_CHECK(EnsureDataset(found, table.parent()));

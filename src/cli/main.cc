@@ -5,9 +5,37 @@
 
 #include "base/system.h"
 #include "cli/commands.h"
+#include "cli/terminal.h"
 
 namespace tarn::cli {
 namespace {
+
+// A branch of a shell `case` for `command` and each one below it, the deepest first.
+std::string CompletionCases(const CLI::App& command, const std::string& typed) {
+  std::string cases;
+  std::string words;
+  for (const CLI::App* child : command.get_subcommands({})) {
+    cases += CompletionCases(*child, typed + child->get_name() + " ");
+    words += child->get_name() + " ";
+  }
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) words += "--" + name + " ";
+  }
+  return cases + Format("    '{}'*) words='{}' ;;\n", typed, words);
+}
+
+std::string CompletionScript(const CLI::App& program) {
+  return Format(R"sh([ -n "${{ZSH_VERSION-}}" ] && autoload -U +X bashcompinit && bashcompinit
+_tarn() {{
+  local words
+  case "${{COMP_WORDS[*]:1:$((COMP_CWORD - 1))}} " in
+{}  esac
+  COMPREPLY=($(compgen -W "$words" -- "${{COMP_WORDS[COMP_CWORD]}}"))
+}}
+complete -o default -F _tarn tarn
+)sh",
+                CompletionCases(program, ""));
+}
 
 // The command line, and the command that it chose.
 class Program {
@@ -27,7 +55,9 @@ class Program {
     AddQuery();
     AddLoad();
     AddClock();
+    AddAccessCommands();
     AddCheck();
+    AddCompletion();
   }
 
   int Run(int count, char** arguments) {
@@ -96,6 +126,13 @@ class Program {
     command
         .add_option("--init", serve_.init_folder, "Apply a folder of SQL files and buckets once")
         ->check(CLI::ExistingDirectory);
+    CLI::Option* chain = command
+                             .add_option("--tls-cert", serve_.tls_certificate,
+                                         "A PEM certificate chain for TLS clients")
+                             ->check(CLI::ExistingFile);
+    command.add_option("--tls-key", serve_.tls_key, "Its PEM key, if that is in another file")
+        ->check(CLI::ExistingFile)
+        ->needs(chain);
     command.add_flag("--ephemeral", serve_.ephemeral, "Keep nothing once the server stops");
     command.add_flag("--strict", serve_.strict, "Refuse all that BigQuery refuses");
     command.add_flag("--test-clock", serve_.test_clock,
@@ -173,6 +210,41 @@ class Program {
         ->required();
   }
 
+  void AddAccessCommands() {
+    CLI::App& authorize =
+        AddClientCommand("authorize", "Let a view read a dataset on behalf of the view's readers",
+                         "  tarn authorize reports.totals shop",
+                         [this] { return Authorize(client_, view_, dataset_); });
+    AddProject(authorize);
+    authorize.add_option("view", view_, "[PROJECT.]DATASET.VIEW")->required();
+    authorize.add_option("dataset", dataset_, "[PROJECT.]DATASET")->required();
+
+    CLI::App& explain = AddClientCommand(
+        "explain-access", "Say which binding gives a member access, or which roles would",
+        "  tarn explain-access user:ana@example.com shop.orders\n"
+        "  tarn explain-access user:ana@example.com gs://exports --permission storage.buckets.get",
+        [this] { return ExplainAccess(client_, explain_); });
+    AddProject(explain);
+    explain.add_option("member", explain_.member, "Such as user:EMAIL")->required();
+    explain
+        .add_option("resource", explain_.resource,
+                    "A table, a dataset, gs://BUCKET or a resource name")
+        ->required();
+    explain.add_option("--permission", explain_.permissions, "The default is to read and to write")
+        ->allow_extra_args(false);
+  }
+
+  void AddCompletion() {
+    app_.add_subcommand("completion", "Print tab completion for bash and zsh")
+        ->footer("Examples:\n  eval \"$(tarn completion)\"")
+        ->callback([this] {
+          command_ = [this] {
+            Print(CompletionScript(app_));
+            return Ok();
+          };
+        });
+  }
+
   void AddCheck() {
     AddCommand(app_, "check", "Verify the checksums of a data directory that is not being served",
                "  tarn check --data-dir /var/lib/tarn", client_.data_dir,
@@ -187,6 +259,9 @@ class Program {
   ClientOptions client_;
   QueryOptions query_;
   LoadOptions load_;
+  ExplainOptions explain_;
+  std::string view_;
+  std::string dataset_;
   std::string duration_ = "1d";
   bool json_ = false;
 };

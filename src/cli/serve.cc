@@ -35,10 +35,12 @@ void PrintBanner(const ServeOptions& options, const ServerRecord& record) {
                                : "";
   Print(
       Format("Tarn is listening on {0}\n"
+             "  gRPC:           {4}\n"
              "  Data:           {1}{2}\n"
              "  Run SQL:        tarn query{3} 'SELECT 6 * 7'\n"
              "  Google's tools: eval \"$(tarn env{3})\"\n",
-             record.Url(), record.data_dir, options.ephemeral ? " (removed at exit)" : "", flag));
+             record.Url(), record.data_dir, options.ephemeral ? " (removed at exit)" : "", flag,
+             api::http::JoinAuthority(record.host, record.grpc_port)));
   std::fflush(stdout);
   if (options.anonymous && !api::http::IsLoopbackHost(options.host)) {
     Log(Severity::kWarning, "With --anonymous, anyone who can reach this port owns all its data");
@@ -52,18 +54,28 @@ void AwaitStopSignal(api::Api& api) {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // a second one ends the process at once
 }
 
-Status Run(const ServeOptions& options, std::unique_ptr<api::http::Server> bound,
-           jobs::Warehouse& warehouse, const ServerRecord& record) {
+// The two ports, which are taken before anything else is done.
+struct Ports {
+  std::unique_ptr<api::http::Server> http;
+  api::http::Descriptor grpc;
+};
+
+Status Run(const ServeOptions& options, Ports ports, jobs::Warehouse& warehouse,
+           const ServerRecord& record) {
   jobs::Services& services = warehouse.services();
   TARN_CHECK(services.catalog.GetProject(catalog::Caller::Owner(), options.project));
   TARN_TRY(api::Tokens tokens, api::Tokens::Open(services.directory.files(), record.data_dir));
-  api::Api api(warehouse, std::move(tokens), {.url = record.Url(), .anonymous = options.anonymous});
+  TARN_TRY(const auto tls,
+           api::tls::Terminator::Open(record.data_dir, {options.tls_certificate, options.tls_key}));
+  api::Api api(warehouse, std::move(tokens), *tls,
+               {.url = record.Url(), .anonymous = options.anonymous});
   TARN_TRY(const api::http::Descriptor published, PublishRecord(record));
   if (!options.init_folder.empty()) {
     TARN_CHECK(ApplyInitFolder(services, options.project, options.init_folder));
   }
-  std::unique_ptr<api::http::Server> server = std::move(bound);
+  std::unique_ptr<api::http::Server> server = std::move(ports.http);
   server->Start(api.handlers());
+  api.ServeGrpc(std::move(ports.grpc));
   PrintBanner(options, record);
   if (options.ephemeral) EphemeralDirectory::RemoveAbandoned();
 
@@ -85,10 +97,13 @@ void BlockStopSignals() {
 
 Status Serve(const ServeOptions& options) {
   TARN_CHECK(catalog::ValidateProjectId(options.project));
-  TARN_TRY(auto server, api::http::Server::Bind(options.host, options.port));
+  Ports ports;
+  TARN_TRY(ports.http, api::http::Server::Bind(options.host, options.port));
+  TARN_TRY(ports.grpc, api::http::Listen(options.host, options.grpc_port));
   ServerRecord record{.data_dir = AbsolutePath(options.data_dir.path),
                       .host = ReachableHost(options.host),
-                      .port = server->port(),
+                      .port = ports.http->port(),
+                      .grpc_port = api::http::LocalPort(ports.grpc.get()),
                       .project = options.project};
   std::unique_ptr<EphemeralDirectory> temporary;
   if (options.ephemeral) {
@@ -100,7 +115,7 @@ Status Serve(const ServeOptions& options) {
                                                         .strict = options.strict,
                                                         .test_clock = options.test_clock,
                                                         .memory_limit = options.memory_limit}));
-  return Run(options, std::move(server), *warehouse, record);
+  return Run(options, std::move(ports), *warehouse, record);
 }
 
 }  // namespace tarn::cli

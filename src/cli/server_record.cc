@@ -39,6 +39,7 @@ std::optional<ServerRecord> ReadRecord(const std::string& data_dir) {
   return ServerRecord{.data_dir = data_dir,
                       .host = std::string(StringAt(*json, "host")),
                       .port = static_cast<int>(IntegerAt(*json, "port")),
+                      .grpc_port = static_cast<int>(IntegerAt(*json, "grpcPort")),
                       .project = std::string(StringAt(*json, "project")),
                       .stands_for = std::string(StringAt(*json, "standsFor"))};
 }
@@ -73,6 +74,7 @@ Result<Descriptor> PublishRecord(const ServerRecord& record) {
   const std::string text = ToText(JsonObject{{"url", record.Url()},
                                              {"host", record.host},
                                              {"port", record.port},
+                                             {"grpcPort", record.grpc_port},
                                              {"pid", getpid()},
                                              {"project", record.project},
                                              {"standsFor", record.stands_for}});

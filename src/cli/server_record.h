@@ -14,6 +14,7 @@ struct ServerRecord {
   std::string data_dir;  // absolute
   std::string host;      // an address to connect to
   int port = 0;
+  int grpc_port = 0;
   std::string project;
   // Of an ephemeral server: the absolute data directory that it stands in for.
   std::string stands_for;

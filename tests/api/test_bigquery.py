@@ -8,7 +8,6 @@ import uuid
 import pytest
 from google.api_core import exceptions
 from google.cloud import bigquery as bq
-
 from support.server import ApiError
 
 NUMBERS = "SELECT n FROM UNNEST(GENERATE_ARRAY(1, {})) AS n ORDER BY n"

@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support.google_tools import tarn_env
 from support.server import TARN
 
@@ -180,3 +179,29 @@ def test_check_names_damaged_files(start_server):
     found = server.cli("check", check=False)
     assert found.returncode == 1
     assert all(path.name in found.stdout for path in damaged)
+
+
+def test_authorize_and_explain_access(tarn, project):
+    ana = "user:ana@example.com"
+    project.run(f"""CREATE TABLE t AS SELECT 1 AS n; CREATE SCHEMA shown;
+        CREATE VIEW shown.v AS SELECT n FROM d.t;
+        GRANT `roles/bigquery.dataViewer` ON SCHEMA shown TO '{ana}'""")
+    for _ in range(2):
+        tarn("authorize", "shown.v", f"{project.id}:d")
+    entries = project.call("GET", "datasets/d")["access"]
+    assert [entry["view"] for entry in entries if "view" in entry] == [project.table("v", "shown")]
+    assert "is not a view" in tarn("authorize", "d.t", "d", check=False).stderr
+
+    reads, writes, runs = tarn("explain-access", ana, "shown.v").stdout.splitlines()
+    assert reads.startswith(f"yes  bigquery.tables.getData: {ana} has roles/bigquery.dataViewer")
+    assert writes.startswith("no ")
+    assert "roles/bigquery.jobUser" in runs
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("qu", "query"), ("serve --st", "--strict"), ("clock a", "advance")]
+)
+def test_completion(typed, offered):
+    words = f"COMP_WORDS=(tarn {typed}); COMP_CWORD={len(typed.split())}"
+    script = f'eval "$("$0" completion)"; {words}; _tarn; echo "${{COMPREPLY[@]}}"'
+    assert subprocess.check_output(["bash", "-c", script, TARN], text=True).split() == [offered]

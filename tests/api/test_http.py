@@ -110,7 +110,12 @@ def test_malformed_requests_get_an_error_body(server, text, status):
 
 @pytest.mark.parametrize(
     ("body", "status"),
-    [(b"{", 400), (b"[]", 400), (b"[" * 100_000, 400), (b" " * (17 << 20), 413)],
+    [
+        (b"{", 400),
+        (b"[]", 400),
+        (b'{"a":' * 101 + b"1" + b"}" * 101, 400),
+        (b" " * (17 << 20), 413),
+    ],
     ids=["cut", "array", "deep", "huge"],
 )
 def test_bad_json_bodies(server, project, body, status):

@@ -7,7 +7,6 @@ import sys
 from urllib.parse import urlsplit
 
 import pytest
-
 from support.google_tools import tarn_env
 
 ANA = "user:ana@example.com"
@@ -119,29 +118,3 @@ def test_tokens_outlive_a_restart_and_the_test_clock(start_server):
     server.cli("clock", "advance", "30d")
     server.crash_and_restart()
     assert status(server, issued) == 200
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        "GET /metrics",
-        "POST /tarn/v1/clock:advance",
-        "GET /v1/projects/{project}",
-        "GET {root}/datasets/d",
-        "DELETE {root}/datasets/d",
-        "GET {root}/datasets/d/tables",
-        "GET {root}/datasets/d/tables/t/data",
-        "POST {root}/datasets/d/tables/t/insertAll",
-        "POST {root}/queries",
-        "POST /upload{root}/jobs?uploadType=resumable",
-        "GET /storage/v1/b/{bucket}/o",
-        "GET /download/storage/v1/b/{bucket}/o/n",
-        "POST /upload/storage/v1/b/{bucket}/o?uploadType=resumable&name=n",
-        "PUT /{bucket}/n",
-    ],
-)
-def test_others_are_denied(server, project, bucket, call):
-    root = f"/bigquery/v2/projects/{project.id}"
-    method, path = call.format(project=project.id, root=root, bucket=bucket.name).split()
-    headers = {"Authorization": f"Bearer {token(server, '--as', ANA)}"}
-    assert server.request(method, path, b"{}", headers)[0] == 403

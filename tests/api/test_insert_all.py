@@ -5,7 +5,6 @@ import decimal
 
 import pytest
 from google.api_core import exceptions
-
 from support.project import Project
 from support.server import ApiError
 

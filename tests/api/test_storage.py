@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 from google.api_core import exceptions
-
 from support.server import ApiError
 
 

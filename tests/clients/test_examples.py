@@ -1,7 +1,6 @@
 """Runs each folder of examples/ with real `bq` and `gcloud`, and checks what its README claims."""
 
 import pytest
-
 from support.google_tools import Shell
 from support.project import Project
 from support.server import ROOT, ApiError
@@ -129,6 +128,17 @@ def test_lake_to_warehouse(run_example):
     days = {"20241030": 15_001, "20241031": 15_000, "20241101": 15_000}
     assert partitions(project, "carrier", "parcels") == days
 
-    changed = """SELECT parcel_id, p.state FROM carrier.parcels AS p JOIN carrier.lake USING (parcel_id)
+    changed = """SELECT parcel_id, p.state
+        FROM carrier.parcels AS p JOIN carrier.lake USING (parcel_id)
         WHERE p.collected_at >= '2024-01-01' AND p.state != lake.state"""
     assert project.rows(changed) == [("1030-00007", "damaged")]
+
+    inspector = project.server.cli("token", "--as=user:inspector@example.com").stdout.strip()
+    returns = "SELECT * FROM inspection.returns WHERE day = '2024-10-31'"
+    assert len(project.rows(returns, token=inspector)) == 4
+    with pytest.raises(ApiError, match="accessDenied"):
+        project.run((EXAMPLES / "lake-to-warehouse/4-report.sql").read_text(), token=inspector)
+
+    project.server.call("PUT", "/storage/v1/b/carrier-lake/iam", {"bindings": []})
+    with pytest.raises(ApiError, match="accessDenied"):
+        project.run("SELECT MAX(grams) FROM carrier.lake")

@@ -69,3 +69,23 @@ def test_libraries_act_as_the_member_of_their_environment(shell, server, tmp_pat
     assert shell.run(sys.executable, "-c", LIBRARIES).split() == ["1", "0"]
     anas = Shell(server, tmp_path, "--as", "user:ana@example.com")
     assert anas.run(sys.executable, "-c", LIBRARIES).split() == ["forbidden", "forbidden"]
+
+
+def test_gsutil(shell, project, server, tmp_path):
+    (tmp_path / "tide.txt").write_text("high")
+    url = f"gs://{project.id}"
+    shell.run("gsutil", "mb", url)
+    shell.run("gsutil", "cp", "tide.txt", url)
+    assert shell.run("gsutil", "cat", f"{url}/tide.txt") == "high"
+    shell.run("gsutil", "rm", "-r", url)
+    assert server.request("GET", f"/storage/v1/b/{project.id}")[0] == 404
+
+
+def test_gcloud_makes_key_files(shell, project, server, tmp_path):
+    server.call("POST", f"/v1/projects/{project.id}/serviceAccounts", {"accountId": "loader"})
+    email = server.call("GET", f"/v1/projects/{project.id}/serviceAccounts")["accounts"][0]["email"]
+    shell.run(
+        "gcloud", "iam", "service-accounts", "keys", "create", "k.json", "--iam-account", email
+    )
+    key = json.loads((tmp_path / "k.json").read_text())
+    assert (key["client_email"], key["token_uri"]) == (email, f"{server.url}/token")

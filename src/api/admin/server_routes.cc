@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "api/admin/routes.h"
+#include "api/auth/key_files.h"
 #include "api/auth/tokens.h"
 #include "api/metrics.h"
 #include "base/memory_budget.h"
@@ -51,16 +52,22 @@ Response OAuthError(const Error& error) {
 }
 
 // Any token serves as a refresh token, and never yields one that outlasts it.
-Result<Response> RefreshToken(Call& call) {
+Result<Claims> ClaimsOfGrant(const Call& call, const http::Fields& form) {
+  constexpr std::string_view kJwtGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer";
+  const std::string_view type = form.Get("grant_type");
+  if (type == "refresh_token") return call.backend.tokens.Verify(form.Get("refresh_token"));
+  if (type != kJwtGrant) return Invalid("grant_type must be refresh_token or {}", kJwtGrant);
+  TARN_TRY(std::string member, VerifyAssertion(call.services.resources, form.Get("assertion")));
+  return Claims{std::move(member), INT64_MAX};
+}
+
+Result<Response> GrantToken(Call& call) {
   constexpr size_t kMaxFormBytes = 16 << 10;  // small, since anyone may send one
   TARN_TRY(http::Body * decoded, call.Body());
   TARN_TRY(const std::string body, decoded->ReadAll(kMaxFormBytes));
   TARN_TRY(const http::Fields form, http::ParseForm(body));
-  if (form.Get("grant_type") != "refresh_token") {
-    return Invalid("The only grant_type that Tarn takes is refresh_token");
-  }
   const Tokens& tokens = call.backend.tokens;
-  TARN_TRY(const Claims claims, tokens.Verify(form.Get("refresh_token")));
+  TARN_TRY(const Claims claims, ClaimsOfGrant(call, form));
   const Micros lifetime = std::min(kAccessTokenLifetime, claims.expires - Clock().Now());
   Response response = JsonResponse({{"access_token", tokens.Issue(claims.member, lifetime)},
                                     {"expires_in", lifetime / kSecond},
@@ -81,13 +88,19 @@ Result<Response> AdvanceClock(Call& call) {
   return JsonResponse({{"now", FormatRfc3339(call.services.clock.Now())}});
 }
 
+Result<Response> ListRoutes(Call& call) {
+  TARN_CHECK(call.services.access.Check(call.caller, "tarn.routes.list", "server"));
+  return JsonResponse(ListJson("", "routes", call.backend.router.Describe(), ""));
+}
+
 constexpr Route kRoutes[] = {
+    {"GET", "/tarn/v1/routes", &ListRoutes},
     {"GET", "/healthz", &GetHealth, Audience::kPublic},
     {"GET", "/metrics", &GetMetrics},
     {"POST", "/tarn/v1/clock:advance", &AdvanceClock},
 };
 
-constexpr Route kTokenRoutes[] = {{"POST", "/token", &RefreshToken, Audience::kPublic}};
+constexpr Route kTokenRoutes[] = {{"POST", "/token", &GrantToken, Audience::kPublic}};
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "api/bigquery/routes.h"
 
+#include "api/bigquery/paths.h"
 #include "catalog/catalog.h"
 
 namespace tarn {
@@ -114,7 +115,11 @@ catalog::TableName TableOf(const Call& call) {
 }
 
 std::string SelfLink(const Call& call, std::string_view resource) {
-  std::string link = call.base_url + std::string(kPrefix);
+  return call.base_url + PathOf(resource);
+}
+
+std::string PathOf(std::string_view resource) {
+  std::string link(kPrefix);
   for (const std::string_view part : Split(resource, '/')) link += "/" + http::PercentEncode(part);
   return link;
 }

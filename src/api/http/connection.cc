@@ -14,7 +14,6 @@ namespace {
 // A body that its handler left unread is skipped up to this size; past it the connection closes.
 constexpr size_t kMaxSkippedBytes = 1 << 20;
 constexpr Micros kLingerTime = 10 * kSecond;
-constexpr char kTlsHandshake = 0x16;
 
 bool IsHostCharacter(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
@@ -73,7 +72,7 @@ Status Connection::ChooseTransport() {
   secure_ =
       site_.handlers.secure && recv(socket(), &first, 1, MSG_PEEK) == 1 && first == kTlsHandshake;
   if (secure_) {
-    TARN_TRY(transport_, site_.handlers.secure(socket()));
+    TARN_TRY(transport_, site_.handlers.secure(socket(), tunnelled_));
   } else {
     transport_ = std::make_unique<Transport>(socket());
   }
@@ -88,7 +87,7 @@ Connection::Wants Connection::Serve(Head head) {
   if (head.method == "CONNECT") return Tunnel(head.target);
   if (const Status status = Prepare(std::move(head)); !status.ok()) return Refuse(status.error());
   Response response = Guarded(site_, [&] { return site_.handlers.handle(request_); });
-  if (!response.deferral) return Send(std::move(response));
+  if (!response.deferral) return Send(response);
   deferral_ = std::move(response.deferral);
   return Wants::kDeferral;
 }
@@ -101,6 +100,7 @@ Connection::Wants Connection::Tunnel(std::string_view authority) {
   if (site_.handlers.tunnel) successor_ = site_.handlers.tunnel(authority);
   if (!successor_ && !IsOwnAuthority(authority)) return Refuse(NotAProxy(authority));
   const Status sent = transport_->Write("HTTP/1.1 200 Connection established\r\n\r\n", {});
+  tunnelled_ = true;
   reader_.reset();
   transport_.reset();
   return sent.ok() && !successor_ ? Wants::kRequest : Wants::kClose;
@@ -130,7 +130,7 @@ Status Connection::Prepare(Head head) {
   return Ok();
 }
 
-Connection::Wants Connection::Send(Response response) {
+Connection::Wants Connection::Send(const Response& response) {
   const bool chunked = response.stream && !response.stream_length;
   const bool read_all = SkipBody();
   keep_alive_ = keep_alive_ && read_all && !site_.draining && (http_1_1_ || !chunked);

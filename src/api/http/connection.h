@@ -43,7 +43,7 @@ class Connection {
   Wants Serve(Head head);
   Wants Tunnel(std::string_view authority);
   Status Prepare(Head head);
-  Wants Send(Response response);
+  Wants Send(const Response& response);
   Wants Refuse(const Error& error);
   Status WriteStream(const Response& response, std::string head);
   bool SkipBody();
@@ -56,6 +56,7 @@ class Connection {
   std::unique_ptr<Transport> transport_;  // unset until the first byte shows which kind it is
   std::optional<Reader> reader_;
   bool secure_ = false;
+  bool tunnelled_ = false;
   Handlers::TakeSocket successor_;
   // Of the request under way.
   Request request_;

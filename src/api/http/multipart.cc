@@ -82,7 +82,7 @@ Result<std::string_view> MultipartReader::Next() {
     if (found != nullptr) {
       at_delimiter_ = true;
       used_ += found - unread.data() + delimiter_.size();
-      return std::string_view(unread.data(), found);
+      return unread.substr(0, found - unread.data());
     }
     if (unread.size() >= delimiter_.size()) {  // the tail may be the start of a delimiter
       const size_t certain = unread.size() - delimiter_.size() + 1;

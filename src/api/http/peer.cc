@@ -109,6 +109,7 @@ Peer::Peer(int socket) : socket_(socket) {
   std::array<char, INET6_ADDRSTRLEN> text{};
   inet_ntop(remote.family, remote.address.data(), text.data(), text.size());
   address_ = text.data();
+  port_ = ntohs(remote.port);
 }
 
 bool Peer::IsOwnUser() {

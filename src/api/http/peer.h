@@ -12,12 +12,14 @@ class Peer {
   explicit Peer(int socket);
 
   const std::string& address() const { return address_; }
+  int port() const { return port_; }
   // True if it is a process of the server's own OS user, connected over loopback.
   bool IsOwnUser();
 
  private:
   int socket_;
   std::string address_;
+  int port_ = 0;
   std::optional<bool> own_user_;
 };
 

@@ -20,7 +20,7 @@ struct Handlers {
   // The answer to a request that cannot be handled, such as a malformed one.
   std::function<Response(const Error&)> refuse;
   // Optional. Puts TLS on a socket whose next byte opens a handshake.
-  std::function<Result<std::unique_ptr<Transport>>(int socket)> secure;
+  std::function<Result<std::unique_ptr<Transport>>(int socket, bool tunnelled)> secure;
   // Optional. What takes over the socket after `CONNECT authority`; empty to leave it here.
   using TakeSocket = std::function<void(Descriptor socket)>;
   std::function<TakeSocket(std::string_view authority)> tunnel;

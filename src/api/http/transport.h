@@ -14,6 +14,9 @@ namespace tarn::api::http {
 // How long the other side may go without sending or taking a byte in the middle of a message.
 inline constexpr Micros kStallTimeout = kMinute;
 
+// The first byte that a TLS client sends.
+inline constexpr char kTlsHandshake = 0x16;
+
 // Closes its file descriptor when it goes.
 class Descriptor {
  public:
@@ -26,6 +29,7 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return number_; }
+  int Release() { return std::exchange(number_, -1); }
   bool valid() const { return number_ >= 0; }
 
  private:

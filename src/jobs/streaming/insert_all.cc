@@ -99,7 +99,8 @@ class Insertion {
 
  private:
   void Reject(size_t index, std::string location, std::string message) {
-    errors_.try_emplace(index, index, Reason::kInvalid, std::move(location), std::move(message));
+    errors_.try_emplace(
+        index, InsertError{index, Reason::kInvalid, std::move(location), std::move(message)});
   }
 
   void Read() {
