@@ -23,6 +23,8 @@ FOR_ANY_MEMBER = [
     "*estIamPermissions",
     "GET */iam/testPermissions",
     "GET /v1/roles*",
+    "POST /v1/organizations:search",
+    "GET /v1/operations/done",
 ]
 
 # What a caller must hold, as one role on the project, for the calls that move data.

@@ -1,5 +1,6 @@
 #include "api/bigquery/routes.h"
 #include "api/uploads.h"
+#include "catalog/settings.h"
 #include "jobs/job_service.h"
 #include "storage/data_directory.h"
 
@@ -22,8 +23,20 @@ JsonObject JobJson(const Call& call, const jobs::Job& job) {
   return json;
 }
 
+// Node's client leaves options of its own in a configuration. The API has no such members.
+void DropClientOptions(JsonObject& job) {
+  if (ObjectAt(job, "configuration").empty()) return;
+  for (auto& member : MutableObject(job, "configuration")) {
+    if (member.key() == "labels" || !member.value().is_object()) continue;
+    catalog::EraseMembers(member.value().get_object(),
+                          "location types timeoutMs maxResults startIndex pageToken autoPaginate "
+                          "maxApiCalls wrapIntegers parseJSON skipParsing");
+  }
+}
+
 Result<Response> Submit(const Call& call, const catalog::Caller& caller, const std::string& project,
                         JsonObject job, ReadableFilePtr upload) {
+  DropClientOptions(job);
   const bool is_query = Find(ObjectAt(job, "configuration"), "query") != nullptr;
   TARN_TRY(
       const jobs::JobPtr started,
