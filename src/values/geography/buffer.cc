@@ -105,7 +105,7 @@ void DropStraightVertices(Path& ring) {
 }  // namespace
 
 Result<Geography> Buffer(const Geography& value, const BufferStyle& style) {
-  const Geography area = {.polygons = value.polygons};
+  Geography area = {.polygons = value.polygons};
   if (std::abs(style.radius) < 10 * kSnap) return area;
   const bool grows = style.radius > 0;
   if (std::abs(style.radius) >= kPi)
