@@ -142,7 +142,8 @@ def aggregate_forms(call, columns, rows):
         f"SELECT {result} FROM UNNEST({array})",
         f"SELECT {result} FROM UNNEST({array}) GROUP BY ROLLUP (pad) HAVING pad IS NULL",
         f"SELECT (SELECT {result} FROM UNNEST(a)) FROM UNNEST([STRUCT({array} AS a)])",
-        f"SELECT (SELECT {result} FROM UNNEST({array}) JOIN UNNEST([k]) j ON j = pad) FROM UNNEST([1]) k",
+        f"SELECT (SELECT {result} FROM UNNEST({array}) JOIN UNNEST([k]) j ON j = pad)"
+        " FROM UNNEST([1]) k",
     ]
 
 

@@ -39,6 +39,13 @@ std::string GroupingSetsSql(const sql::Aggregate& node, std::span<const Term> ke
   return Format("GROUPING SETS ({})", Join(sets, ", "));
 }
 
+// True of a group that has a row that `counts`, or that is the grand total.
+std::string IsRealGroupSql(std::string_view counts, std::span<const Term> keys) {
+  std::vector<std::string> rolled_up = {"true"};
+  for (const Term& key : keys) rolled_up.push_back(Format("(grouping({}) = 1)", key.sql));
+  return Format("count({}) > 0 OR {}", counts, BalancedSql(rolled_up, "AND"));
+}
+
 }  // namespace
 
 bool IsCollector(const AggregateCall& call) { return call.function->native == "list"; }
@@ -70,6 +77,7 @@ class Lowerer::AggregateWriter {
 
   Term Write() {
     if (call_.filter) filters_.push_back(Column(lowerer_.Evaluate(rows_, call_.filter)).sql);
+    if (!grouping_.counts.empty()) filters_.push_back(grouping_.counts);
     for (const sql::ExprPtr& argument : call_.arguments) arguments_.push_back(Input(argument));
     if (name_ == "MAX_BY" || name_ == "MIN_BY")
       return ValueAtExtreme(arguments_[1], name_ == "MAX_BY");
@@ -287,7 +295,15 @@ std::vector<Term> Lowerer::GroupKeys(Select& rows, std::span<const Term> values,
 }
 
 Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Aggregate& node) {
+  Grouping grouping{.by_sets = !node.grouping_sets.empty()};
+  // In a correlated subquery the engine gives no grand total of no rows, so one row stands in.
+  const bool padded = std::ranges::any_of(node.grouping_sets, &std::vector<size_t>::empty) &&
+                      IsCorrelated(node.input);
   Select rows = Relation(node.input);
+  if (padded) {
+    grouping.counts = NewColumn(rows, {"true", TypeKind::kBool}).sql;
+    rows = JoinLaterally({}, true, std::move(rows), nullptr);
+  }
   std::vector<Term> values;
   std::vector<sql::ColumnDef> outputs;
   for (const auto& [column, value] : node.keys) {
@@ -295,7 +311,6 @@ Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Aggregate& n
     outputs.push_back(column);
   }
   std::vector<Select::Item> items;
-  Grouping grouping{.by_sets = !node.grouping_sets.empty()};
   grouping.keys = GroupKeys(rows, values, grouping.by_sets, outputs, items);
   for (const AggregateCall& call : node.calls) {
     items.push_back(Output(call.column, LowerAggregate(rows, call, grouping)));
@@ -305,8 +320,11 @@ Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Aggregate& n
         grouping.by_sets ? Format("grouping({})", grouping.keys[index].sql) : "0";
     items.push_back(Output(column, {flag + "::BIGINT", column.type}));
   }
+  const Name real = slots_.NewName();
+  if (padded) items.push_back({real, IsRealGroupSql(grouping.counts, grouping.keys)});
   rows.Group(grouping.by_sets ? GroupingSetsSql(node, grouping.keys) : ListSql(grouping.keys),
              std::move(items));
+  if (padded) rows.Where(real.sql());
   if (node.keys.empty() && node.grouping_sets.size() > 1) {  // the engine merges these
     rows.ComputeAcrossRows(
         {{slots_.NewName(), Format("unnest(range({}))", node.grouping_sets.size())}});

@@ -40,12 +40,16 @@ std::vector<ColumnDef> ColumnsDefinedBy(const sql::Unnest& node) {
 
 }  // namespace
 
+// What has been lowered before a relation belongs to an enclosing query.
+bool Lowerer::IsCorrelated(const sql::RelationPtr& relation) const {
+  return !source_guard_.empty() || Reads(relation, [&](int id) { return columns_.contains(id); });
+}
+
 Select Lowerer::Lower(const sql::Relation& relation, const sql::Join& node) {
-  // What has been lowered before the join's inputs belongs to an enclosing query.
   const auto encloses = [&](int id) { return columns_.contains(id); };
   const bool full_in_parts =
       node.kind == JoinKind::kFull &&
-      (!source_guard_.empty() || Reads(node.left, encloses) || Reads(node.right, encloses) ||
+      (IsCorrelated(node.left) || IsCorrelated(node.right) ||
        (node.condition && (Reads(node.condition, encloses) || NeedsSubquery(node.condition))));
   Select left = Relation(node.left);
   Select right = Relation(node.right);
@@ -115,6 +119,8 @@ Select Lowerer::Lower(const sql::Relation& relation, const sql::Unnest& node) {
     return JoinLaterally(std::move(rows), true, std::move(matches), node.condition);
   }
   Term array = Evaluate(rows, node.array);
+  // A lambda over an enclosing query's array could not see the columns of `rows`.
+  if (node.outer && node.condition && !array.constant) array = Materialize(rows, array);
   if (array.constant && !array.constant->is_null()) {
     if (node.input->As<sql::SingleRow>() != nullptr && !node.outer && !node.condition) {
       return UnnestConstant(*array.constant, node);

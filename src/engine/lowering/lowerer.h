@@ -74,7 +74,8 @@ class Lowerer {
   struct Grouping {
     std::vector<Term> keys;
     bool by_sets = false;
-    std::string over;  // " OVER (...)", for a window function
+    std::string over;    // " OVER (...)", for a window function
+    std::string counts;  // if set, a column that is true of just the rows to aggregate
   };
 
   // ---- lower.cc ----
@@ -147,6 +148,8 @@ class Lowerer {
   Select MemoryScan(std::span<const sql::ColumnDef> columns, Batch batch);
 
   // ---- joins.cc ----
+  // True if `relation`, not yet lowered, will depend on the row of an enclosing query.
+  bool IsCorrelated(const sql::RelationPtr& relation) const;
   Select Lower(const sql::Relation& relation, const sql::Join& node);
   Select Lower(const sql::Relation& relation, const sql::Unnest& node);
   Select JoinRows(Select left, sql::Join::Kind kind, Select right, const sql::ExprPtr& condition);

@@ -43,20 +43,20 @@ Status CheckModifiers(const BuiltinCall& call, const Function& function) {
 }
 
 // `expr` without the coercion that a signature may have put around it.
-const Expr& Uncoerced(const Expr& expr) {
-  const auto* cast = expr.As<Cast>();
-  return cast != nullptr ? *cast->operand : expr;
+ExprPtr Uncoerced(const ExprPtr& expr) {
+  const auto* cast = expr->As<Cast>();
+  return cast != nullptr ? cast->operand : expr;
 }
 
 Status CheckDistinct(const AggregateCall& call, const BuiltinCall& written) {
-  const Expr& argument = *call.arguments[0];
-  if (!SupportsScalarGrouping(argument.type)) {
+  const ExprPtr& argument = call.arguments[0];
+  if (!SupportsScalarGrouping(argument->type)) {
     return SqlError(written.at,
                     "Aggregate functions with DISTINCT cannot be used with arguments of type {}",
-                    argument.type.ToString());
+                    argument->type.ToString());
   }
   for (const SortKey& key : call.order) {
-    if (SameExpr(Uncoerced(*key.value), Uncoerced(argument))) continue;
+    if (SameExpr(*Uncoerced(key.value), *Uncoerced(argument))) continue;
     return SqlError(written.syntax.order_by[0].expr->at,
                     "An aggregate function that has both DISTINCT and ORDER BY arguments can only "
                     "ORDER BY expressions that are arguments to the function");

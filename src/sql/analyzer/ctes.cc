@@ -17,9 +17,9 @@ bool IsBare(const ast::Query& query) {
          query.pipes.empty();
 }
 
-const ast::Query& WithoutParentheses(const ast::Query& query) {
-  const auto* inner = std::get_if<ast::QueryPtr>(&query.body);
-  return inner != nullptr && IsBare(query) ? WithoutParentheses(**inner) : query;
+const ast::Query& WithoutParentheses(const ast::QueryPtr& query) {
+  const auto* inner = std::get_if<ast::QueryPtr>(&query->body);
+  return inner != nullptr && IsBare(*query) ? WithoutParentheses(*inner) : *query;
 }
 
 Status CheckPlace(const ast::With& with, const Scope& scope) {
@@ -161,7 +161,7 @@ Status WithClause::Resolve(Entry& entry, bool recursive) {
   const size_t first = references.size();
   const Entry* const outer = std::exchange(current_, &entry);
   entry.state = Entry::State::kBase;
-  const ast::Query& query = WithoutParentheses(*entry.syntax.query);
+  const ast::Query& query = WithoutParentheses(entry.syntax.query);
   const auto* operation = std::get_if<ast::SetOperation>(&query.body);
   const Scope scope{.source = source_,
                     .ctes = entry.visible,

@@ -113,22 +113,22 @@ class Validator {
 
 // Tokens stand between spaces, so that they can be swapped.
 constexpr std::string_view kQueries[] = {
-    "SELECT a , f1 ( a + 1 ) AS k , SUM ( x ) FROM t , UNNEST ( c ) GROUP BY a , k HAVING k > "
-    "MAX ( k ) ORDER BY COUNT ( * ) , 1",
-    "SELECT DISTINCT ( SELECT AS STRUCT a , b ) .* , RANK ( ) OVER ( ORDER BY a ) AS k FROM t "
-    "QUALIFY k > SUM ( a ) OVER ( ) ORDER BY k",
-    "SELECT * FROM t FULL JOIN ( SELECT 1.5 AS a ) AS u USING ( a ) LEFT JOIN t.c ON x > a WHERE a "
-    "IN ( SELECT x FROM UNNEST ( t.c ) )",
-    "WITH RECURSIVE u AS ( SELECT a FROM t UNION ALL SELECT a + 1 FROM u ) , k AS ( FROM u ) "
-    "SELECT a , NULL AS b FROM k EXCEPT DISTINCT BY NAME SELECT b , a FROM t",
-    "FROM t |> EXTEND CASE a + 1 WHEN 1 THEN b END AS k |> DROP c |> DISTINCT |> AGGREGATE "
-    "AVG ( MAX ( a ) GROUP BY b ) AS x GROUP BY ROLLUP ( k , t.b ) |> SET x = x + 1 |> LIMIT 1",
-    "SELECT * FROM t PIVOT ( SUM ( a ) FOR b IN ( 'p' , 'q' ) ) UNPIVOT ( x FOR k IN ( p , q ) )",
-    "SELECT * FROM t MATCH_RECOGNIZE ( PARTITION BY b ORDER BY a MEASURES LAST ( u.a ) + "
-    "MATCH_NUMBER ( ) AS x , COUNT ( * ) AS k PATTERN ( u + | k ) DEFINE u AS a > PREV ( a ) , k "
-    "AS TRUE )",
-    "SELECT ( SELECT AS STRUCT a , b ) .* , WITH ( k AS a + 1 , k * k ) , [ ( a , NULL ) , ( 1.5 , "
-    "b ) ] , COUNT ( * ) FROM t GROUP BY ALL",
+    ("SELECT a , f1 ( a + 1 ) AS k , SUM ( x ) FROM t , UNNEST ( c ) GROUP BY a , k HAVING k > MAX "
+     "( k ) ORDER BY COUNT ( * ) , 1"),
+    ("SELECT DISTINCT ( SELECT AS STRUCT a , b ) .* , RANK ( ) OVER ( ORDER BY a ) AS k FROM t "
+     "QUALIFY k > SUM ( a ) OVER ( ) ORDER BY k"),
+    ("SELECT * FROM t FULL JOIN ( SELECT 1.5 AS a ) AS u USING ( a ) LEFT JOIN t.c ON x > a WHERE "
+     "a IN ( SELECT x FROM UNNEST ( t.c ) )"),
+    ("WITH RECURSIVE u AS ( SELECT a FROM t UNION ALL SELECT a + 1 FROM u ) , k AS ( FROM u ) "
+     "SELECT a , NULL AS b FROM k EXCEPT DISTINCT BY NAME SELECT b , a FROM t"),
+    ("FROM t |> EXTEND CASE a + 1 WHEN 1 THEN b END AS k |> DROP c |> DISTINCT |> AGGREGATE AVG ( "
+     "MAX ( a ) GROUP BY b ) AS x GROUP BY ROLLUP ( k , t.b ) |> SET x = x + 1 |> LIMIT 1"),
+    ("SELECT * FROM t PIVOT ( SUM ( a ) FOR b IN ( 'p' , 'q' ) ) UNPIVOT ( x FOR k IN ( p , q ) )"),
+    ("SELECT * FROM t MATCH_RECOGNIZE ( PARTITION BY b ORDER BY a MEASURES LAST ( u.a ) + "
+     "MATCH_NUMBER ( ) AS x , COUNT ( * ) AS k PATTERN ( u + | k ) DEFINE u AS a > PREV ( a ) , k "
+     "AS TRUE )"),
+    ("SELECT ( SELECT AS STRUCT a , b ) .* , WITH ( k AS a + 1 , k * k ) , [ ( a , NULL ) , ( 1.5 "
+     ", b ) ] , COUNT ( * ) FROM t GROUP BY ALL"),
 };
 
 TEST(Analyzer, TreesKeepTheirInvariantsHoweverQueriesAreMangled) {
