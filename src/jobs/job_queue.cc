@@ -1,51 +1,166 @@
 #include "jobs/job_queue.h"
 
+#include <algorithm>
+#include <chrono>
+
 namespace tarn::jobs {
 namespace {
 
 constexpr size_t kMostRunning = 100;
 constexpr size_t kMostInteractiveWaiting = 1000;
 constexpr size_t kMostBatchWaiting = 20'000;
+// No reservation or project has this name.
+constexpr std::string_view kExpeditedPool = "/";
+
+thread_local JobQueue::Seat* current_seat = nullptr;
+
+size_t Cores() {
+  static const size_t cores = std::max(1U, std::thread::hardware_concurrency());
+  return cores;
+}
 
 }  // namespace
 
-Status JobQueue::Submit(bool batch, std::function<void()> work) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (draining_) return Error{Reason::kStopped, "The server is shutting down"};
-    auto& line = batch ? batch_ : interactive_;
-    if (line.size() >= (batch ? kMostBatchWaiting : kMostInteractiveWaiting)) {
-      return Error{Reason::kRateLimitExceeded,
-                   "Exceeded rate limits: too many jobs are waiting to run"};
-    }
-    line.push_back(std::move(work));
-    const size_t wanted = running_ + interactive_.size() + (batch_.empty() ? 0 : 1);
-    if (threads_.size() < std::min(wanted, kMostRunning)) threads_.emplace_back([this] { Work(); });
+JobQueue::Seat* JobQueue::CurrentSeat() { return current_seat; }
+
+void JobQueue::Seat::Move(Slots slots) {
+  const std::lock_guard lock(queue_.mutex_);
+  if (slots.pool == pool_->slots.pool) {
+    Rebalance(queue_.PoolOf(std::move(slots)));
+  } else {
+    queue_.Leave(*this);
+    Join(*this, queue_.PoolOf(std::move(slots)), project_);
   }
-  wake_.notify_one();
+  queue_.Wake();
+}
+
+Status JobQueue::Seat::Pay(Micros cpu_time, const Cancellation& cancellation) {
+  constexpr Micros kCheckEvery = 20 * kMillisecond;
+  std::unique_lock lock(queue_.mutex_);
+  if (pool_->slots.ceiling >= 1) return Ok();
+  // The statement has just run, at best on all the cores.
+  const double at_full_speed = static_cast<double>(cpu_time) / static_cast<double>(Cores());
+  const Micros began = SteadyNow() - static_cast<Micros>(at_full_speed);
+  const Micros until = pool_->paid_until =
+      std::max(pool_->paid_until, began) +
+      static_cast<Micros>(at_full_speed / pool_->slots.ceiling);
+  lock.unlock();
+  for (Micros now = SteadyNow(); now < until; now = SteadyNow()) {
+    TARN_CHECK(cancellation.Check());
+    std::this_thread::sleep_for(std::chrono::microseconds(std::min(until - now, kCheckEvery)));
+  }
   return Ok();
 }
 
-std::deque<std::function<void()>>* JobQueue::Ready() {
-  static const size_t quiet = std::max(2U, std::thread::hardware_concurrency());
-  if (!interactive_.empty()) return &interactive_;
-  return !batch_.empty() && running_ < quiet ? &batch_ : nullptr;
+Status JobQueue::Submit(bool batch, std::function<void()> work, Slots slots, const void* key) {
+  const std::lock_guard lock(mutex_);
+  if (draining_) return Error{Reason::kStopped, "The server is shutting down"};
+  std::string project = slots.project;
+  Pool& pool = PoolOf(std::move(slots));
+  std::deque<Waiting>& line = batch ? pool.batch : pool.interactive;
+  if (line.size() >= (batch ? kMostBatchWaiting : kMostInteractiveWaiting)) {
+    return Error{Reason::kRateLimitExceeded,
+                 "Exceeded rate limits: too many jobs are waiting to run"};
+  }
+  line.push_back({next_order_++, std::move(project), key, std::move(work)});
+  Wake();
+  return Ok();
+}
+
+void JobQueue::Expedite(const void* key) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [name, pool] : pools_) {
+    for (std::deque<Waiting>* line : {&pool.interactive, &pool.batch}) {
+      const auto found = std::ranges::find(*line, key, &Waiting::key);
+      if (found == line->end() || name == kExpeditedPool) continue;
+      PoolOf({std::string(kExpeditedPool)}).interactive.push_back(std::move(*found));
+      line->erase(found);
+      return Wake();
+    }
+  }
+}
+
+JobQueue::Pool& JobQueue::PoolOf(Slots slots) {
+  Pool& pool = pools_[slots.pool];
+  pool.slots = std::move(slots);
+  return pool;
+}
+
+std::pair<JobQueue::Pool*, std::deque<JobQueue::Waiting>*> JobQueue::Ready() {
+  std::pair<Pool*, std::deque<Waiting>*> first;
+  for (const bool batch : {false, true}) {
+    if (first.first != nullptr || (batch && running_ >= std::max<size_t>(2, Cores()))) break;
+    for (auto& [name, pool] : pools_) {
+      std::deque<Waiting>& line = batch ? pool.batch : pool.interactive;
+      if (line.empty() || pool.running_count >= pool.slots.concurrency) continue;
+      if (first.first == nullptr || line.front().order < first.second->front().order) {
+        first = {&pool, &line};
+      }
+    }
+  }
+  return first;
+}
+
+// One thread is enough: each that takes work calls this again.
+void JobQueue::Wake() {
+  if (Ready().first == nullptr) return;
+  if (threads_.size() > running_) {
+    wake_.notify_one();
+  } else if (threads_.size() < kMostRunning && !draining_) {
+    threads_.emplace_back([this] { Work(); });
+  }
+}
+
+void JobQueue::Join(Seat& seat, Pool& pool, std::string project) {
+  seat.pool_ = &pool;
+  seat.project_ = std::move(project);
+  pool.running[seat.project_].push_back(&seat);
+  ++pool.running_count;
+  Rebalance(pool);
+}
+
+void JobQueue::Leave(Seat& seat) {
+  Pool& pool = *seat.pool_;
+  std::vector<Seat*>& seats = pool.running[seat.project_];
+  std::erase(seats, &seat);
+  if (seats.empty()) pool.running.erase(seat.project_);
+  --pool.running_count;
+  Rebalance(pool);
+  std::erase_if(pools_, [](const auto& entry) {
+    const Pool& other = entry.second;
+    return other.running_count == 0 && other.interactive.empty() && other.batch.empty();
+  });
+}
+
+void JobQueue::Rebalance(Pool& pool) {
+  for (const auto& [project, seats] : pool.running) {
+    const size_t parts = kOnDemandSlots * pool.running.size() * seats.size();
+    for (Seat* seat : seats) {
+      seat->weight_ = static_cast<double>(pool.slots.count) / static_cast<double>(parts);
+    }
+  }
 }
 
 void JobQueue::Work() {
+  Seat seat(*this);
+  current_seat = &seat;
   std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [&] { return Ready() != nullptr || draining_; });
-    auto* line = Ready();
-    if (line == nullptr) return;
-    std::function<void()> work = std::move(line->front());
+    wake_.wait(lock, [&] { return Ready().first != nullptr || draining_; });
+    const auto [pool, line] = Ready();
+    if (pool == nullptr) break;
+    Waiting next = std::move(line->front());
     line->pop_front();
+    Join(seat, *pool, std::move(next.project));
     ++running_;
+    Wake();
     lock.unlock();
-    std::exchange(work, nullptr)();
+    std::exchange(next.work, nullptr)();
     lock.lock();
     --running_;
+    Leave(seat);
   }
+  current_seat = nullptr;
 }
 
 void JobQueue::Drain() {

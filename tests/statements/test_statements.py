@@ -246,6 +246,6 @@ def test_jobs_by_organization_spans_projects(start_server):
     server = start_server()
     first, second = Project(server), Project(server)
     second.run("CREATE TABLE t (n INT64)")
-    sql = "SELECT project_id FROM region-us.INFORMATION_SCHEMA.{} WHERE statement_type = 'CREATE_TABLE'"
+    sql = "SELECT project_id FROM region-us.INFORMATION_SCHEMA.{} WHERE statement_type LIKE 'CR%'"
     assert first.rows(sql.format("JOBS_BY_ORGANIZATION")) == [(second.id,)]
     assert first.rows(sql.format("JOBS_BY_PROJECT")) == []

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/catalog.h"
+#include "jobs/metadata/camel_case.h"
 #include "jobs/metadata/views.h"
 #include "sql/analyzer/analyzer.h"
 #include "sql/syntax/parser.h"
@@ -68,14 +69,6 @@ constexpr std::string_view kMissingViews[] = {
     "JOBS_",          "ORGANIZATION_", "PROJECT_",  "RECOMMENDATIONS", "RESERVATION",
     "SCHEMATA_",      "SEARCH_INDEX",  "SESSIONS",  "SHARED_DATASET",  "STREAMING_",
     "TABLE_STORAGE_", "VECTOR_INDEX",  "WRITE_API_"};
-
-std::string CamelCase(std::string_view name) {
-  std::string camel;
-  for (const std::string_view word : Split(name, '_')) {
-    camel += camel.empty() ? std::string(word) : ToUpper(word.substr(0, 1)).append(word.substr(1));
-  }
-  return camel;
-}
 
 std::optional<int64_t> AsInteger(const Json& json) {
   if (json.is_string()) return ParseInteger(json.get_string());

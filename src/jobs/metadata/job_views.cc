@@ -32,6 +32,7 @@ constexpr std::pair<std::string_view, std::string_view> kMembers[] = {
     {"query", "configuration.query.query"},
     {"state", "status.state"},
     {"reservation_id", "statistics.reservation_id"},
+    {"edition", "statistics.edition"},
     {"total_bytes_processed", "statistics.query.totalBytesProcessed"},
     {"total_slot_ms", "statistics.totalSlotMs"},
     {"error_result", "status.errorResult"},

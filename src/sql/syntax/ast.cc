@@ -5,10 +5,12 @@ namespace tarn::ast {
 std::string Path::ToString() const { return tarn::Join(parts, "."); }
 
 const Query& Unparenthesized(const Query& query) {
-  const QueryPtr* inner = std::get_if<QueryPtr>(&query.body);
-  const bool bare = query.with.ctes.empty() && query.order_by.empty() && !query.limit.count &&
-                    query.pipes.empty();
-  return inner != nullptr && bare ? Unparenthesized(**inner) : query;
+  const Query* outer = &query;
+  while (std::holds_alternative<QueryPtr>(outer->body) && outer->with.ctes.empty() &&
+         outer->order_by.empty() && !outer->limit.count && outer->pipes.empty()) {
+    outer = std::get<QueryPtr>(outer->body).get();
+  }
+  return *outer;
 }
 
 std::string_view ObjectName(Object object) {

@@ -238,7 +238,8 @@ FromPtr FoldJoins(FromPtr left, std::vector<ast::Join>& joins, size_t first) {
 // In `a JOIN b JOIN c ON x ON y`, the second condition belongs to the last join without one, whose
 // right side is then all that follows it.
 void ParseLateCondition(Cursor& in, std::vector<ast::Join>& joins) {
-  for (size_t i = joins.size(); i-- > 0 && joins[i].kind != ast::Join::Kind::kComma;) {
+  for (size_t i = joins.size(); i-- > 0;) {
+    if (joins[i].kind == ast::Join::Kind::kComma) break;
     if (joins[i].kind == ast::Join::Kind::kCross || joins[i].on ||
         !joins[i].using_columns.empty()) {
       continue;

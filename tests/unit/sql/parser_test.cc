@@ -91,6 +91,7 @@ TEST(Parser, RefusesEveryWayToNestTooDeeply) {
 }
 
 // Valid statements whose tokens are separated by spaces.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 constexpr std::string_view kSeeds[] = {
     "SELECT DISTINCT k , f ( s ) AS n , r . * EXCEPT ( j ) FROM v WHERE k IN ( 1 , ? ) AND s NOT "
     "LIKE ANY ( @p , 'x' ) ORDER BY 1 DESC NULLS LAST LIMIT 5 OFFSET 1",
@@ -122,6 +123,7 @@ constexpr std::string_view kSeeds[] = {
     "l : BEGIN DECLARE n DEFAULT 1 ; FOR e IN ( SELECT 1 ) DO IF TRUE THEN BREAK l ; END IF ; END "
     "FOR ; EXCEPTION WHEN ERROR THEN ALTER TABLE t DROP COLUMN k ; RAISE ; END",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::string Mutant(std::mt19937& random) {
   const auto seed = [&] { return Split(kSeeds[random() % std::size(kSeeds)], ' '); };
