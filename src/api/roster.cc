@@ -4,9 +4,13 @@
 #include "api/auth/key_files.h"
 #include "api/bigquery/routes.h"
 #include "api/governance/routes.h"
+#include "api/lineage/routes.h"
+#include "api/reservation/routes.h"
 #include "api/storage/routes.h"
+#include "api/transfer/routes.h"
 #include "api/uploads.h"
 #include "services/background.h"
+#include "services/transfer/scheduler.h"
 
 namespace tarn::api {
 
@@ -14,12 +18,17 @@ void AddAllRoutes(Router& router) {
   governance::AddRoutes(router);
   AddKeyRoutes(router);
   bigquery::AddRoutes(router);
+  transfer::AddRoutes(router);
+  reservation::AddRoutes(router);
+  lineage::AddRoutes(router);
   AddUploadRoutes(router);
   admin::AddServerRoutes(router);
   admin::AddProjectRoutes(router);
   gcs::AddRoutes(router);  // last, since the XML API takes any path as a bucket's
 }
 
-void StartServices([[maybe_unused]] services::Background& background) {}
+void StartServices(services::Background& background) {
+  background.Get<services::transfer::Scheduler>();
+}
 
 }  // namespace tarn::api
