@@ -39,7 +39,7 @@ Result<catalog::DatasetName> Context::ResolveDataset(sql::Path path) const {
 Result<catalog::TableName> Context::ResolveTable(sql::Path path) const {
   const bool in_session = path.size() == 2 && EqualsIgnoreCase(path[0], "_SESSION");
   if (const auto& home = session.temporary_dataset; home && (in_session || path.size() == 1)) {
-    const catalog::TableName temporary{home->project, home->dataset, path.back()};
+    catalog::TableName temporary{home->project, home->dataset, path.back()};
     if (in_session || services.resources.Get(temporary.Resource())) return temporary;
   }
   if (in_session) return MakeError(Reason::kNotFound, "Not found: Table _SESSION.{}", path.back());

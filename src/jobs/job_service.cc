@@ -127,7 +127,7 @@ Result<JobPtr> JobService::Insert(const catalog::Caller& caller, const std::stri
   const bool fresh_id = request.generated_id;
   const bool batch = request.batch;
   const bool dry_run = request.dry_run;
-  const auto run = std::make_shared<JobRun>(caller, std::move(request), now, std::move(upload));
+  auto run = std::make_shared<JobRun>(caller, std::move(request), now, std::move(upload));
   if (dry_run) {
     run->Run(services, impl_->sessions);
     if (std::optional<Error> error = run->error()) return *std::move(error);

@@ -116,7 +116,7 @@ Result<std::optional<Outcome>> Recall(Context& context, const sql::Query& query,
                  .statistics = {{"cacheHit", true}},
                  .cost = {.referenced_tables = CostOf(plan.uses, true).referenced_tables},
                  .rows = result->rows,
-                 .destination = *name};
+                 .destination = name};
 }
 
 }  // namespace

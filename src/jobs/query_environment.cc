@@ -76,7 +76,7 @@ class QueryEnvironment final : public sql::Environment {
       return QueryError("DML is not allowed on {}, which is a {}", name.ToSql(),
                         KindName(table.definition->kind));
     }
-    const std::shared_ptr<ManagedTable> target = MakeScanTable(table);
+    std::shared_ptr<ManagedTable> target = MakeScanTable(table);
     // Only a statement that changes rows scans its target, and it must see them as they are.
     target->authorize = [&context = context_, name,
                          protection = opened.second](std::span<const size_t> fields) -> Status {

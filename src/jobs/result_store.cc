@@ -166,10 +166,10 @@ Result<StoredResult> ResultStore::Write(const catalog::Caller& caller, const std
         return Ok();
       },
       storage::Durability::kUnsynced));
-  return Open(name, std::move(record));
+  return Open(name, record);
 }
 
-Result<StoredResult> ResultStore::Open(const catalog::TableName& name, std::string record) {
+Result<StoredResult> ResultStore::Open(const catalog::TableName& name, std::string_view record) {
   formats::ByteReader in(record);
   if (in.Bytes() != name.project || in.Bytes() != name.dataset) return Expired(name);
   StoredResult result{name, std::string(in.Bytes()), TimeOf(name.table)};
@@ -213,7 +213,7 @@ Result<StoredResult> ResultStore::Read(const catalog::Caller& caller,
   }
   TARN_TRY(std::optional<std::string> record, meta_.Get(Format("{}{}", kKeyPrefix, name.table)));
   if (!record || TimeOf(name.table) + kResultLifetime <= clock_.Now()) return Expired(name);
-  return Open(name, *std::move(record));
+  return Open(name, *record);
 }
 
 void ResultStore::Remember(std::string_view key, const catalog::TableName& name) {

@@ -50,7 +50,7 @@ class ResultStore {
   PageCache& pages() { return pages_; }
 
  private:
-  Result<StoredResult> Open(const catalog::TableName& name, std::string record);
+  Result<StoredResult> Open(const catalog::TableName& name, std::string_view record);
 
   storage::DataDirectory& directory_;
   storage::MetaStore& meta_;

@@ -53,7 +53,7 @@ Result<std::pair<std::string_view, std::string>> GrantTarget(Context& context,
 Result<Outcome> RunGrant(Context& context, const ast::Grant& statement) {
   TARN_TRY(const std::vector<std::string> members, Grantees(context, statement.grantees));
   TARN_TRY(const auto target, GrantTarget(context, statement));
-  const Outcome outcome{.statement_type = statement.revoke ? "REVOKE" : "GRANT"};
+  Outcome outcome{.statement_type = statement.revoke ? "REVOKE" : "GRANT"};
   if (context.dry_run) return outcome;
   Services& services = context.services;
   catalog::Registry registry(services.meta, services.resources, services.access);
