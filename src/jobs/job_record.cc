@@ -155,6 +155,13 @@ void JobLog::Stage(storage::WriteBatch& batch, const JobRecord& record, bool was
   }
 }
 
+void JobLog::StageEnd(storage::WriteBatch& batch, const JobRecord& record, Micros now) {
+  static std::atomic<Micros> last_end;
+  const Micros time = last_end = std::max(last_end + 1, now);
+  batch.Put(Format("{}{:016x}", kJobEndPrefix, time),
+            Format("{}/{}/{}", record.name.project, record.name.id, record.member));
+}
+
 Result<std::optional<JobRecord>> JobLog::Find(const std::string& project,
                                               const std::string& id) const {
   TARN_TRY(const std::optional<std::string> key, meta_.Get(IdKey(project, id)));
@@ -218,6 +225,7 @@ Status JobLog::FailUnfinished(Micros now) {
           Error{Reason::kStopped, "Job execution was cancelled: the server stopped while it ran"},
           record.name.location, now);
       Stage(batch, record, true);
+      StageEnd(batch, record, now);
     }
     return Ok();
   });

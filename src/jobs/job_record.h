@@ -11,6 +11,10 @@
 
 namespace tarn::jobs {
 
+// Each job that ends leaves "PROJECT/ID/MEMBER" under this prefix and then a time in 16 hex digits,
+// which rises with each commit. Cloud Logging reads them, and trims them.
+inline constexpr std::string_view kJobEndPrefix = "job-end/";
+
 struct JobRecord {
   JobName name;
   std::string member;  // who ran it
@@ -38,6 +42,8 @@ class JobLog {
 
   // `was_stored` says whether it has been staged before.
   static void Stage(storage::WriteBatch& batch, const JobRecord& record, bool was_stored);
+  // Once for each job, in the commit that first stages it as done.
+  static void StageEnd(storage::WriteBatch& batch, const JobRecord& record, Micros now);
   Result<std::optional<JobRecord>> Find(const std::string& project, const std::string& id) const;
   // Visits the project's jobs from the page token `from`, and those created up to `newest`, until
   // `visit` returns false. It is given each one's own token, and must not use the metadata store.

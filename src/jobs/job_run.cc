@@ -179,6 +179,7 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
   const Status stored = context.services.meta.Commit(
       [&](storage::WriteBatch& batch) {
         JobLog::Stage(batch, child, false);
+        JobLog::StageEnd(batch, child, context.services.clock.Now());
         return Ok();
       },
       storage::Durability::kUnsynced);
@@ -221,7 +222,8 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
     note_tolerated();
     JobRecord ended = Ended(outcome, context.location, services.clock.Now());
     JobLog::Stage(batch, ended, stored_);
-    batch.OnCommit([this] { stored_ = true; });
+    if (!end_staged_) JobLog::StageEnd(batch, ended, services.clock.Now());
+    batch.OnCommit([this] { stored_ = end_staged_ = true; });
   };
   const std::string& kind = request_.kind;
   Result<Outcome> outcome = kind == "query"
@@ -268,6 +270,7 @@ void JobRun::Finish(Services& services, const Result<Outcome>& outcome,
     const Status stored = services.meta.Commit(
         [&](storage::WriteBatch& batch) {
           JobLog::Stage(batch, ended, stored_);
+          if (!end_staged_) JobLog::StageEnd(batch, ended, services.clock.Now());
           batch.OnCommit([this] { stored_ = true; });
           return Ok();
         },

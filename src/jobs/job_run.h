@@ -55,7 +55,8 @@ class JobRun final : public Job {
   JobRecord record_;
   RowsPtr rows_;
   std::vector<std::function<void()>> listeners_;
-  bool stored_ = false;  // read and set only inside a commit
+  bool stored_ = false;      // read and set only inside a commit
+  bool end_staged_ = false;  // used only inside a commit
   std::atomic<bool> done_ = false;
 };
 

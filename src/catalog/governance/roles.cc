@@ -162,7 +162,8 @@ constexpr PredefinedRole kRoles[] = {
 
     {"roles/accesscontextmanager.policyAdmin", "accesscontextmanager.*"},
     {"roles/logging.viewer",
-     "logging.logEntries.list logging.logs.list logging.sinks.get logging.sinks.list"},
+     "logging.logEntries.list logging.logs.list logging.sinks.get logging.sinks.list "
+     "logging.buckets.get logging.buckets.list"},
     {"roles/logging.privateLogViewer", "roles/logging.viewer logging.privateLogEntries.list"},
     {"roles/logging.logWriter", "logging.logEntries.create"},
     {"roles/logging.configWriter", "logging.sinks.* logging.buckets.*"},
@@ -174,6 +175,9 @@ constexpr PredefinedRole kRoles[] = {
      "secretmanager.versions.list"},
     {"roles/secretmanager.secretAccessor", "secretmanager.versions.access"},
     {"roles/secretmanager.secretVersionAdder", "secretmanager.versions.add"},
+    {"roles/secretmanager.secretVersionManager",
+     "secretmanager.versions.add secretmanager.versions.get secretmanager.versions.list "
+     "secretmanager.versions.enable secretmanager.versions.disable secretmanager.versions.destroy"},
     {"roles/secretmanager.admin", "secretmanager.*"},
     {"roles/cloudfunctions.viewer", "cloudfunctions.functions.get cloudfunctions.functions.list"},
     {"roles/cloudfunctions.invoker", "cloudfunctions.functions.invoke"},
