@@ -113,9 +113,10 @@ def make_call(rng, name, parameters):
 
 
 def outcome(project, sql):
-    """The first column, or None if the query is refused or fails on its data."""
+    """The first column, or None if the query is refused or fails on its data. A fraction is cut to
+    ten digits, as the last ones of a statistic depend on the order of its rows."""
     try:
-        return [row[0] for row in project.rows(sql)]
+        return [re.sub(r"(\.\d{10})\d+", r"\1", row[0]) for row in project.rows(sql)]
     except ApiError as error:
         assert error.reason in ("invalidQuery", "resourcesExceeded", "notImplemented"), sql
         return None

@@ -35,7 +35,7 @@ class WkbReader {
   bool Take(T& value) {
     std::array<char, sizeof(T)> bytes;
     if (rest_.size() < bytes.size()) return false;
-    std::memcpy(bytes.data(), rest_.data(), bytes.size());
+    std::copy_n(rest_.begin(), bytes.size(), bytes.begin());
     rest_.remove_prefix(bytes.size());
     if (order_ != kLittleEndian) std::ranges::reverse(bytes);
     value = std::bit_cast<T>(bytes);

@@ -54,9 +54,9 @@ std::string ToString(double value) {
 }
 
 Result<int64_t> ParseInt64(std::string_view text) {
-  const char* const end = text.data() + text.size();
+  const char* const end = text.end();
   int64_t plain = 0;
-  if (const auto read = std::from_chars(text.data(), end, plain);
+  if (const auto read = std::from_chars(text.begin(), end, plain);
       read.ptr == end && read.ec == std::errc()) {
     return plain;
   }

@@ -109,7 +109,9 @@ class Reading {
       case 'B':
       case 'b':
       case 'h':
-        return by('d') && Name(kMonthNames, month_) && ++month_ > 0;
+        if (!Name(kMonthNames, month_)) return false;
+        ++month_;
+        return by('d');
       case 'Q':
         if (!Number(1, 1, 4, month_)) return false;
         month_ = month_ * 3 - 2;

@@ -11,6 +11,7 @@
 #include <shared_mutex>
 #include <string>
 
+#include "base/installation.h"
 #include "values/scanner.h"
 #include "values/time/civil.h"
 
@@ -54,7 +55,8 @@ const ZoneRules* FindRules(std::string_view name) {
   }
   if (!IsZoneName(name)) return nullptr;
   // Abseil remembers each name that it fails to load, so it is asked only for files that exist.
-  const std::string path = Format("{}/{}", TARN_ZONEINFO_DIR, name);
+  static const std::string folder = InstalledPath("zoneinfo");
+  const std::string path = Format("{}/{}", folder, name);
   struct stat file = {};
   ZoneRules rules;
   if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) ||
