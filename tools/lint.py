@@ -26,6 +26,14 @@ def run(command: list[str], files: list[str]) -> bool:
     return not files or subprocess.run(command + files, check=False).returncode == 0
 
 
+def console(script: str) -> bool:
+    """Runs one of the console's npm scripts, which cover all its files."""
+    if not sources(".ts", ".tsx", ".css"):
+        return True
+    installed = Path("console/node_modules").exists() or run(["npm", "ci"], ["--prefix=console"])
+    return installed and run(["npm", "--prefix=console", "run", "--silent"], [script])
+
+
 def includes_point_down() -> bool:
     faults = []
     for name in sources(".cc", ".h"):
@@ -70,6 +78,7 @@ def lint() -> bool:
         run(["ruff", "format", "--check", "--quiet"], python),
         run(["ruff", "check", "--quiet"], python),
         run(["mypy", "--no-error-summary"], typed),
+        console("check"),
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes += pool.map(tidy, sources(".cc"))
@@ -82,6 +91,7 @@ def reformat() -> bool:
         run(["clang-format", "-i"], sources(".cc", ".h")),
         run(["ruff", "check", "--quiet", "--fix"], python),
         run(["ruff", "format", "--quiet"], python),
+        console("format"),
     ]
     return all(outcomes)
 

@@ -1,0 +1,94 @@
+// A job's outcome, under the editor or on a page of its own.
+import { Download, PenLine, Square } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { type Job, jobPath } from "../api/bigquery";
+import { get } from "../api/http";
+import { download, resultRows } from "../api/rows";
+import { bytes, duration, plural } from "../format";
+import { useLoad } from "../store";
+import { cancelJob, openQuery } from "../studio/queries";
+import { Grid } from "../ui/grid";
+import { Await, Body, Button, Empty, Page, Tabs } from "../ui/parts";
+import { Execution } from "./execution";
+import { JobInformation, childrenOf, elapsed } from "./job-facts";
+import { JobList } from "./jobs-page";
+import { ResultChart } from "./result-chart";
+
+function Statements({ job }: { job: Job }) {
+  const children = useLoad(() => childrenOf(job), [job.jobReference, job.status.state]);
+  return (
+    <Body>
+      <Await on={children}>{(jobs) => <JobList jobs={jobs.toReversed()} />}</Await>
+    </Body>
+  );
+}
+
+export function Results({ job, first = "Results" }: { job: Job; first?: string }) {
+  const statistics = job.statistics.query;
+  const answered = Boolean(statistics) && job.status.state === "DONE" && !job.status.errorResult;
+  const rows = useLoad(async () => (answered ? resultRows(job) : null), [answered], { once: true });
+  const affected = statistics?.numDmlAffectedRows;
+  const source =
+    rows.value?.fields.length && !affected && !statistics?.ddlTargetTable ? rows.value : undefined;
+  const done = <Empty title={affected ? `Changed ${plural(affected, "row")}` : "Done"} />;
+  const views: Record<string, ComponentChildren> = {
+    ...(answered && {
+      Results: <Await on={rows}>{() => (source ? <Grid source={source} /> : done)}</Await>,
+    }),
+    ...(source && { Chart: <ResultChart source={source} /> }),
+    ...(answered && { Execution: <Execution job={job} /> }),
+    ...(job.statistics.numChildJobs && { Statements: <Statements job={job} /> }),
+    "Job information": <JobInformation job={job} />,
+  };
+  const [tab, setTab] = useState(first);
+  const summary = [
+    source && plural(source.total, "row"),
+    duration(elapsed(job)),
+    statistics?.cacheHit
+      ? "from the cache"
+      : `${bytes(job.statistics.totalBytesProcessed)} processed`,
+  ];
+  return (
+    <>
+      <Tabs names={Object.keys(views)} current={tab} onPick={setTab}>
+        {answered && <span class="muted">{summary.filter(Boolean).join(" · ")}</span>}
+        {source && <Button icon={Download} label="CSV" onClick={() => download(source, "csv")} />}
+        {source && <Button icon={Download} label="JSON" onClick={() => download(source, "json")} />}
+      </Tabs>
+      {views[tab]}
+    </>
+  );
+}
+
+export function JobPage({ reference }: { reference: Job["jobReference"] }) {
+  const [done, setDone] = useState(false);
+  const loading = useLoad(
+    async () => {
+      const latest = await get<Job>(jobPath(reference));
+      setDone(latest.status.state === "DONE");
+      return latest;
+    },
+    [reference],
+    { everyMs: done ? undefined : 1000 },
+  );
+  const job = loading.value;
+  const sql = job?.configuration.query?.query;
+  const actions = (
+    <>
+      {job && !done && <Button icon={Square} label="Cancel" onClick={() => cancelJob(job)} />}
+      {sql && (
+        <Button
+          icon={PenLine}
+          label="Open in the editor"
+          onClick={() => openQuery(reference.projectId, sql)}
+        />
+      )}
+    </>
+  );
+  return (
+    <Page above="Job" title={reference.jobId} actions={actions}>
+      <Await on={loading}>{(value) => <Results job={value} first="Job information" />}</Await>
+    </Page>
+  );
+}
