@@ -3,6 +3,7 @@
 #include "api/admin/routes.h"
 #include "api/auth/key_files.h"
 #include "api/bigquery/routes.h"
+#include "api/console/routes.h"
 #include "api/governance/routes.h"
 #include "api/lineage/routes.h"
 #include "api/reservation/routes.h"
@@ -24,6 +25,7 @@ void AddAllRoutes(Router& router) {
   AddUploadRoutes(router);
   admin::AddServerRoutes(router);
   admin::AddProjectRoutes(router);
+  console::AddRoutes(router);
   gcs::AddRoutes(router);  // last, since the XML API takes any path as a bucket's
 }
 

@@ -28,6 +28,7 @@ void Router::Add(std::string_view prefix, std::span<const Route> routes, RenderE
         }
       }
     }
+    if (entry.segments.empty()) entry.segments.emplace_back();  // the root
   }
 }
 

@@ -71,6 +71,7 @@ Status PrintEnvironment(const ClientOptions& client, bool as_json);
 Status PrintToken(const ClientOptions& client, const std::string& lifetime);
 Status AdvanceClock(const ClientOptions& client, const std::string& by);
 Status Query(const ClientOptions& client, const QueryOptions& options);
+Status LoadSample(const ClientOptions& client);
 Status Load(const ClientOptions& client, const LoadOptions& options);
 Status Authorize(const ClientOptions& client, const std::string& view, const std::string& dataset);
 Status ExplainAccess(const ClientOptions& client, const ExplainOptions& options);

@@ -54,6 +54,7 @@ class Program {
     AddToken();
     AddQuery();
     AddLoad();
+    AddDemo();
     AddClock();
     AddAccessCommands();
     AddCheck();
@@ -198,6 +199,11 @@ class Program {
     command.add_option("--set", load_.settings, "NAME=VALUE: any option of a load job")
         ->allow_extra_args(false);
     command.add_flag("--replace", load_.replace, "Replace the table's rows rather than append");
+  }
+
+  void AddDemo() {
+    AddProject(AddClientCommand("demo", "Make a sample dataset to try queries on", "  tarn demo",
+                                [this] { return LoadSample(client_); }));
   }
 
   void AddClock() {

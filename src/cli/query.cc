@@ -1,4 +1,4 @@
-// `tarn query`.
+// `tarn query` and `tarn demo`.
 #include <unistd.h>
 
 #include <iostream>
@@ -11,6 +11,10 @@
 #include "cli/terminal.h"
 #include "sql/syntax/ast_statement.h"
 #include "sql/syntax/parser.h"
+
+namespace tarn {
+extern const std::string_view kSampleScript;  // the console's, which the build embeds
+}
 
 namespace tarn::cli {
 namespace {
@@ -164,6 +168,12 @@ Status Query(const ClientOptions& client, const QueryOptions& options) {
   if (interactive) return Prompt(found, runner);
   if (!options.sql.empty()) return runner.Run(options.sql);
   return runner.Run({std::istreambuf_iterator<char>(std::cin), {}});
+}
+
+Status LoadSample(const ClientOptions& client) {
+  TARN_CHECK(Query(client, {.sql = std::string(kSampleScript)}));
+  Print("Made the dataset fells. Try: tarn query 'SELECT * FROM fells.monthly_revenue'\n");
+  return Ok();
 }
 
 }  // namespace tarn::cli

@@ -35,6 +35,7 @@ void PrintBanner(const ServeOptions& options, const ServerRecord& record) {
                                : "";
   Print(
       Format("Tarn is listening on {0}\n"
+             "  Console:        {0}/console/\n"
              "  gRPC:           {4}\n"
              "  Data:           {1}{2}\n"
              "  Run SQL:        tarn query{3} 'SELECT 6 * 7'\n"

@@ -205,3 +205,8 @@ def test_completion(typed, offered):
     words = f"COMP_WORDS=(tarn {typed}); COMP_CWORD={len(typed.split())}"
     script = f'eval "$("$0" completion)"; {words}; _tarn; echo "${{COMPREPLY[@]}}"'
     assert subprocess.check_output(["bash", "-c", script, TARN], text=True).split() == [offered]
+
+
+def test_demo(tarn, project):
+    assert "fells.monthly_revenue" in tarn("demo").stdout
+    assert project.rows("SELECT COUNT(*) FROM fells.monthly_revenue") == [(12,)]

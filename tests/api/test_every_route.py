@@ -9,6 +9,8 @@ from support.project import Project
 
 # The only routes that need no caller. Each has nothing to hide, or a secret of its own.
 PUBLIC = [
+    "GET /",
+    "GET /console*",
     "GET /healthz",
     "POST /token",
     "GET /$discovery/rest",
@@ -22,6 +24,8 @@ FOR_ANY_MEMBER = [
     "GET */projects/{project}/datasets",
     "*estIamPermissions",
     "GET */iam/testPermissions",
+    "GET /tarn/v1/caller",
+    "GET /tarn/v1/functions",
     "GET /v1/roles*",
     "POST /v1/organizations:search",
     "GET /v1/operations/done",

@@ -18,6 +18,12 @@ constexpr Micros kAccessTokenLifetime = kHour;
 
 Result<Response> GetHealth(Call& /*call*/) { return http::MakeResponse(200, "text/plain", "ok\n"); }
 
+Result<Response> GoToConsole(Call& /*call*/) {
+  Response response{.status = 302};
+  response.headers.Add("Location", "console/");
+  return response;
+}
+
 std::string ProcessMetrics() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -95,6 +101,7 @@ Result<Response> ListRoutes(Call& call) {
 
 constexpr Route kRoutes[] = {
     {"GET", "/tarn/v1/routes", &ListRoutes},
+    {"GET", "/", &GoToConsole, Audience::kPublic},
     {"GET", "/healthz", &GetHealth, Audience::kPublic},
     {"GET", "/metrics", &GetMetrics},
     {"POST", "/tarn/v1/clock:advance", &AdvanceClock},

@@ -61,6 +61,7 @@ std::string_view Phrase(int status) {
                                                            {201, "Created"},
                                                            {204, "No Content"},
                                                            {206, "Partial Content"},
+                                                           {302, "Found"},
                                                            {304, "Not Modified"},
                                                            {308, "Resume Incomplete"},
                                                            {400, "Bad Request"},
