@@ -10,6 +10,8 @@
 namespace tarn::bench {
 namespace {
 
+constexpr const char* kBarHeading = "Speed, ▮ = ½×";
+
 double Milliseconds(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
@@ -25,6 +27,13 @@ std::optional<double> Number(const std::string& cell) {
   char* end = nullptr;
   const double number = std::strtod(cell.c_str(), &end);
   return !cell.empty() && *end == '\0' ? std::optional(number) : std::nullopt;
+}
+
+std::string Bar(double speed) {
+  constexpr int64_t kLongest = 12;
+  std::string bar;
+  for (int64_t i = std::min(std::lround(speed * 2), kLongest); i > 0; --i) bar += "▮";
+  return std::lround(speed * 2) > kLongest ? bar + "…" : bar;
 }
 
 bool Agree(const std::string& a, const std::string& b) {
@@ -86,6 +95,7 @@ void PrintHeading(std::string_view title, const Row& columns) {
   PrintRow(columns);
   Row rules(columns.size(), "--:");
   rules[0] = "---";
+  if (columns.back() == kBarHeading) rules.back() = "---";
   PrintRow(rules);
 }
 
@@ -96,14 +106,14 @@ void PrintRow(const Row& cells) {
 
 Comparison::Comparison(std::string_view title) {
   PrintHeading(title, {"", "Tarn, ms", "DuckDB, ms", "Speed", "Tarn, CPU ms", "DuckDB, CPU ms",
-                       "Speed by CPU"});
+                       "Speed by CPU", kBarHeading});
 }
 
 void Comparison::Add(std::string_view name, Timing tarn, Timing duckdb) {
   const double by_wall = duckdb.wall / tarn.wall;
   const double by_cpu = duckdb.cpu / tarn.cpu;
   PrintRow({std::string(name), Figure(tarn.wall), Figure(duckdb.wall), Figure(by_wall) + "×",
-            Figure(tarn.cpu), Figure(duckdb.cpu), Figure(by_cpu) + "×"});
+            Figure(tarn.cpu), Figure(duckdb.cpu), Figure(by_cpu) + "×", Bar(by_wall)});
   wall_logs_ += std::log(by_wall);
   cpu_logs_ += std::log(by_cpu);
   ++count_;
@@ -111,7 +121,7 @@ void Comparison::Add(std::string_view name, Timing tarn, Timing duckdb) {
 
 void Comparison::PrintMean() const {
   const auto mean = [&](double logs) { return Format("**{}×**", Figure(std::exp(logs / count_))); };
-  PrintRow({"**Geometric mean**", "", "", mean(wall_logs_), "", "", mean(cpu_logs_)});
+  PrintRow({"**Geometric mean**", "", "", mean(wall_logs_), "", "", mean(cpu_logs_), ""});
 }
 
 }  // namespace tarn::bench

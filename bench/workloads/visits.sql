@@ -1,6 +1,6 @@
 -- Web visits
 -- A month of page views, in daily partitions with no clustering. These queries are a check on the
--- others: Tarn is not tuned on them.
+-- others, which Tarn is tuned on: only the last has led to a change.
 
 -- table views
 CREATE TABLE d.views (

@@ -1,9 +1,12 @@
 #include "engine/engine.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <thread>
+#include <unordered_map>
 
 #include "engine/cache/column_cache.h"
 #include "engine/duckdb/execution.h"
@@ -13,14 +16,34 @@ namespace {
 
 // Columns of a file, or of a table that has gone, are kept for this long after their last use.
 constexpr Micros kOrphanLifetime = kMinute;
+constexpr Micros kLongestWaitForMemory = kMinute;
+constexpr auto kMemoryPollInterval = std::chrono::milliseconds(20);
 
-EngineOptions WithThreads(EngineOptions options) {
-  cpu_set_t cores;
-  if (options.threads <= 0 && sched_getaffinity(0, sizeof cores, &cores) == 0) {
-    options.threads = CPU_COUNT(&cores);
+// The cores that the process may run on, as far as a container's quota lets it use them.
+size_t UsableCores() {
+  cpu_set_t allowed;
+  size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  size_t quota = 0;
+  if (size_t period = 0; std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cores = std::min(cores, (quota + period - 1) / period);
   }
-  options.threads = std::max(options.threads, 1);
+  return cores;
+}
+
+EngineOptions WithThreads(EngineOptions options, const MemoryBudget& memory) {
+  // To spill a large aggregate or join, DuckDB needs about this much for each thread.
+  constexpr size_t kBytesPerThread = size_t{192} << 20;
+  if (options.threads > 0) return options;
+  const size_t threads = std::min(UsableCores(), memory.limit() / kBytesPerThread);
+  options.threads = std::max(static_cast<int>(threads), 1);
   return options;
+}
+
+size_t ResidentBytes() {
+  size_t mapped_pages = 0;
+  size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * getpagesize();
 }
 
 // The rows of a relation that only lists constants, which there is no need to plan.
@@ -61,14 +84,40 @@ Result<Profile> Deliver(Batch rows, std::span<const Type> types, const BatchSink
 
 struct Engine::Impl {
   Impl(const EngineOptions& options, MemoryBudget& memory)
-      : cache(memory),
+      : memory(memory),
+        cache(memory),
         database(options, memory, cache),
         workers(options.threads, [this](bool idle) { Tidy(idle); }),
         warm_up([this] { WarmUp(); }) {}
 
   void Tidy(bool idle) {
-    cache.DropOrphans(SteadyNow() - kOrphanLifetime);
-    if (idle) Database::ReleaseFreedMemory();
+    if (const Micros now = SteadyNow(); idle || now >= next_sweep) {
+      cache.DropOrphans(now - kOrphanLifetime);
+      next_sweep = now + kOrphanLifetime / 4;
+    }
+    // The allocators keep what is freed, which the budget does not count.
+    if (idle || ResidentBytes() > memory.limit()) Database::ReleaseFreedMemory();
+  }
+
+  // A query that runs out of memory beside others, and has given no row yet, queues for a second
+  // try once most of the memory is free.
+  Result<Profile> Run(const Lowered& query, std::span<const Type> types, const RunOptions& options,
+                      const BatchSink& sink) {
+    bool delivered = false;
+    ++running;
+    Result<Profile> first = Execute(database, workers, query, types, options, [&](Batch batch) {
+      delivered = true;
+      return sink(std::move(batch));
+    });
+    if (--running == 0 || delivered || !first.Is(Reason::kResourcesExceeded)) return first;
+    std::unique_lock turn(second_try, std::defer_lock);
+    const Micros patience = SteadyNow() + kLongestWaitForMemory;
+    while (!turn.owns_lock() || memory.used() > cache.bytes() + memory.limit() / 8) {
+      if (options.cancellation != nullptr) TARN_CHECK(options.cancellation->Check());
+      if (SteadyNow() > patience) return first;
+      if (turn.owns_lock() || !turn.try_lock()) std::this_thread::sleep_for(kMemoryPollInterval);
+    }
+    return Execute(database, workers, query, types, options, sink);
   }
 
   // Starts the instance while the rest of the server does. A failure shows at the first query.
@@ -76,6 +125,10 @@ struct Engine::Impl {
     std::ignore = database.WithSession([](Session&) { return Database::Health::kSound; });
   }
 
+  const MemoryBudget& memory;
+  std::atomic<int> running = 0;
+  std::mutex second_try;
+  Micros next_sweep = 0;
   ColumnCache cache;
   Database database;
   Workers workers;
@@ -83,7 +136,8 @@ struct Engine::Impl {
 };
 
 Result<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& options, MemoryBudget& memory) {
-  return std::unique_ptr<Engine>(new Engine(std::make_unique<Impl>(WithThreads(options), memory)));
+  return std::unique_ptr<Engine>(
+      new Engine(std::make_unique<Impl>(WithThreads(options, memory), memory)));
 }
 
 Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -98,7 +152,7 @@ Result<Profile> Engine::Run(const sql::RelationPtr& relation, const RunOptions& 
   if (std::optional<Batch> rows = ListedRows(*relation))
     return Deliver(*std::move(rows), types, sink);
   TARN_TRY(const Lowered query, Lower(relation));
-  return Execute(impl_->database, impl_->workers, query, types, options, sink);
+  return impl_->Run(query, types, options, sink);
 }
 
 }  // namespace tarn::engine

@@ -1,6 +1,7 @@
 // Runs planned queries. Nothing of DuckDB shows outside engine/duckdb/.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -12,7 +13,7 @@
 namespace tarn::engine {
 
 struct EngineOptions {
-  int threads = 0;  // 0: one for each core
+  int threads = 0;  // 0: one for each core, as far as the memory allows
   std::string spill_folder;
 };
 
@@ -35,6 +36,8 @@ struct RunOptions {
   const Cancellation* cancellation = nullptr;
   // Busy queries share the workers' time in proportion to this.
   double weight = 1;
+  // If set, it takes the place of `weight`, and may change while the query runs.
+  const std::atomic<double>* live_weight = nullptr;
 };
 
 // Thread-safe.

@@ -15,8 +15,10 @@ constexpr Micros kAloneFor = 2 * kMillisecond;
 // A query is small until it has run for this long, and its caller runs it whatever else is going
 // on.
 constexpr Micros kSmallFor = 5 * kMillisecond;
+constexpr double kLeastWeight = 1e-3;
 constexpr auto kWatchInterval = std::chrono::milliseconds(20);
-constexpr Micros kTidyInterval = 5 * kSecond;
+constexpr Micros kTidyInterval = 100 * kMillisecond;
+constexpr Micros kIdleAfter = 5 * kSecond;
 
 Micros ThreadCpuTime() {
   timespec time{};
@@ -27,8 +29,10 @@ Micros ThreadCpuTime() {
 }  // namespace
 
 struct Workers::Job {
+  double weight() const { return std::max(given_weight.load(), kLeastWeight); }
+
   Work& work;
-  const double weight;
+  const std::atomic<double>& given_weight;
   const Cancellation* const cancellation;
   Micros started = 0;
   std::atomic<bool> shared = false;  // workers may take its tasks
@@ -57,10 +61,10 @@ Workers::~Workers() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-Micros Workers::Run(Work& work, double weight, const Cancellation* cancellation) {
-  constexpr double kLeastWeight = 1e-3;
+Micros Workers::Run(Work& work, const std::atomic<double>& weight,
+                    const Cancellation* cancellation) {
   const Micros cpu_time_before = ThreadCpuTime();
-  Job job{work, std::max(weight, kLeastWeight), cancellation};
+  Job job{work, weight, cancellation};
   {
     const std::lock_guard lock(mutex_);
     jobs_.push_back(&job);
@@ -124,7 +128,7 @@ Workers::Job* Workers::Pick() {
   for (Job* job : jobs_) {
     if (!job->shared || !job->work.HasWaitingTasks()) continue;
     // A job earns no credit for the time before it wanted the workers.
-    job->virtual_time = std::max(job->virtual_time, virtual_now_ - kSlice / job->weight);
+    job->virtual_time = std::max(job->virtual_time, virtual_now_ - kSlice / job->weight());
     if (next == nullptr || job->virtual_time < next->virtual_time) next = job;
   }
   if (next != nullptr) virtual_now_ = std::max(virtual_now_, next->virtual_time);
@@ -153,7 +157,7 @@ void Workers::Serve() {
     RunSlice(*job, lock);
     const Micros cpu_time = ThreadCpuTime() - cpu_time_before;
     job->workers_cpu_time += cpu_time;
-    job->virtual_time += static_cast<double>(cpu_time) / job->weight;
+    job->virtual_time += static_cast<double>(cpu_time) / job->weight();
     --job->workers_inside;
     if (job->work.IsFinished() || job->work.HasOutput()) job->caller_needed.notify_one();
     // This thread may turn to another job, and leave this one's task to a worker that sleeps.
@@ -178,7 +182,7 @@ void Workers::Watch() {
     const Micros now = SteadyNow();
     if (now - last_tidied < kTidyInterval) continue;
     last_tidied = now;
-    const bool idle = jobs_.empty() && now - last_busy_ >= kTidyInterval;
+    const bool idle = jobs_.empty() && now - last_busy_ >= kIdleAfter;
     watching_ = !idle;
     lock.unlock();
     tidy_(idle);

@@ -5,6 +5,7 @@
 // workers give each a share of their time in proportion to its weight.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -40,13 +41,14 @@ class Work {
 // Thread-safe.
 class Workers {
  public:
-  // `tidy` is called every few seconds while there is work, and once more, as idle, after it.
+  // `tidy` is called several times a second while there is work, and last, as idle, a few seconds
+  // after.
   Workers(size_t count, std::function<void(bool idle)> tidy);
   ~Workers();
 
   // Returns when `work` is finished, its output is delivered and no thread is inside it. Gives the
   // CPU time that it took. `cancellation` may be nullptr.
-  Micros Run(Work& work, double weight, const Cancellation* cancellation);
+  Micros Run(Work& work, const std::atomic<double>& weight, const Cancellation* cancellation);
 
  private:
   struct Job;

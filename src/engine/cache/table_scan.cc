@@ -59,18 +59,35 @@ TableScan::TableScan(const plan::ScanTable& table, std::vector<size_t> fields, C
     : table_(table), fields_(std::move(fields)), cache_(cache) {
   for (const size_t field : fields_)
     field_keys_.push_back(ColumnCache::FieldKey(table.schema[field]));
-  for (const plan::Piece& piece : table.pieces) rows_ += piece.source->rows();
+  for (const plan::Piece& piece : table.pieces) {
+    pieces_.push_back(&piece);
+    rows_ += piece.source->rows();
+  }
   morsel_rows_ = kZoneRows * std::clamp(rows_ / kZoneRows / threads / kMorselsPerThread,
                                         kFewestMorselZones, kMostMorselZones);
 }
 
 size_t TableScan::useful_threads() const { return rows_ / (kFewestMorselZones * kZoneRows) + 1; }
 
+void TableScan::StartFromExtreme(size_t field, bool greatest) {
+  std::vector<std::pair<Value, const plan::Piece*>> extremes;
+  for (const plan::Piece* piece : pieces_) {
+    const std::optional<ColumnStatistics> statistics = PieceStatistics(table_, *piece, field);
+    if (!statistics) return;
+    extremes.emplace_back(greatest ? statistics->max : statistics->min, piece);
+  }
+  std::ranges::stable_sort(extremes, [&](const auto& a, const auto& b) {
+    const int order = Compare(a.first.cell(), b.first.cell());
+    return greatest ? order > 0 : order < 0;
+  });
+  for (size_t i = 0; i < extremes.size(); ++i) pieces_[i] = extremes[i].second;
+}
+
 std::optional<TableScan::Morsel> TableScan::NextMorsel() {
   const std::lock_guard lock(mutex_);
   while (last_.piece == nullptr || last_.end == last_.piece->source->rows()) {
-    if (next_piece_ == table_.pieces.size()) return std::nullopt;
-    last_.piece = &table_.pieces[next_piece_++];
+    if (next_piece_ == pieces_.size()) return std::nullopt;
+    last_.piece = pieces_[next_piece_++];
     last_.end = 0;
     last_.open = std::make_shared<OpenPiece>(fields_.size());
   }

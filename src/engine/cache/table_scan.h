@@ -26,7 +26,7 @@ class TableScan {
     const plan::Piece* piece = nullptr;
     size_t begin = 0;
     size_t end = 0;
-    size_t number = 0;  // rises in the table's order
+    size_t number = 0;  // rises in the order of the scan
     std::shared_ptr<OpenPiece> open;
   };
 
@@ -37,6 +37,10 @@ class TableScan {
   const plan::ScanTable& table() const { return table_; }
   const std::vector<size_t>& fields() const { return fields_; }
   size_t useful_threads() const;
+
+  // Instead of the table's order, takes first the pieces with the least, or the greatest, values in
+  // the table's column `field`. Call it before NextMorsel.
+  void StartFromExtreme(size_t field, bool greatest);
 
   std::optional<Morsel> NextMorsel();
   // The column for `fields()[index]`, which lives as long as `morsel`. It is read on first use.
@@ -49,6 +53,7 @@ class TableScan {
   const std::vector<size_t> fields_;
   std::vector<std::string> field_keys_;
   ColumnCache& cache_;
+  std::vector<const plan::Piece*> pieces_;
   size_t rows_ = 0;
   size_t morsel_rows_;
 

@@ -4,6 +4,7 @@
 
 #include "core_functions_extension.hpp"
 #include "duckdb/main/client_context_state.hpp"
+#include "duckdb/storage/buffer/buffer_pool.hpp"
 #include "engine/duckdb/aggregate_adapter.h"
 #include "engine/duckdb/errors.h"
 #include "engine/duckdb/functions.h"
@@ -51,6 +52,13 @@ struct Budgeted final : duckdb::PrivateAllocatorData {
   MemoryBudget& memory;
 };
 
+// DuckDB's operators go well past the memory that they plan for before they have spilled, so they
+// are told of less than there is.
+struct CautiousPool final : duckdb::BufferPool {
+  explicit CautiousPool(size_t bytes) : BufferPool(bytes, false, bytes / 8) {}
+  duckdb::idx_t GetQueryMaxMemory() const override { return GetMaxMemory() / 5 * 2; }
+};
+
 void Configure(const EngineOptions& engine, MemoryBudget& memory, duckdb::DBConfig& config) {
   duckdb::DBConfigOptions& options = config.options;
   options.enable_external_access = false;
@@ -66,6 +74,7 @@ void Configure(const EngineOptions& engine, MemoryBudget& memory, duckdb::DBConf
   options.external_threads = engine.threads;
   // DuckDB spills before it has used the whole budget, which writers and results need too.
   options.maximum_memory = memory.limit() / 10 * 7;
+  config.buffer_pool = duckdb::make_shared_ptr<CautiousPool>(options.maximum_memory);
   options.use_temporary_directory = !engine.spill_folder.empty();
   options.temporary_directory = engine.spill_folder;
   options.disabled_optimizers = {

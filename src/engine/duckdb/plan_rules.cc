@@ -89,8 +89,11 @@ void BoundScanByTopN(duckdb::ClientContext& context, duckdb::LogicalTopN& top) {
   const duckdb::BoundOrderByNode& order = top.orders[0];
   const duckdb::LogicalType& type = order.expression->return_type;
   const auto scanned = FindScanned(*order.expression, *top.children[0]);
-  if (top.dynamic_filter != nullptr || !scanned || !type.IsNumeric()) return;
+  if (!scanned) return;
   const auto& [scan, column] = *scanned;
+  const bool descending = order.type == duckdb::OrderType::DESCENDING;
+  ScanFromExtreme(*scan->bind_data, column.GetPrimaryIndex(), descending);
+  if (top.dynamic_filter != nullptr || !type.IsNumeric()) return;
   if (order.null_order == duckdb::OrderByNullType::NULLS_FIRST) {
     const auto statistics =
         scan->function.statistics(context, scan->bind_data.get(), column.GetPrimaryIndex());
@@ -98,8 +101,8 @@ void BoundScanByTopN(duckdb::ClientContext& context, duckdb::LogicalTopN& top) {
   }
   top.dynamic_filter = duckdb::make_shared_ptr<duckdb::DynamicFilterData>();
   top.dynamic_filter->filter = duckdb::make_uniq<duckdb::ConstantFilter>(
-      order.type == duckdb::OrderType::ASCENDING ? ExpressionType::COMPARE_LESSTHANOREQUALTO
-                                                 : ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+      descending ? ExpressionType::COMPARE_GREATERTHANOREQUALTO
+                 : ExpressionType::COMPARE_LESSTHANOREQUALTO,
       duckdb::Value::MinimumValue(type));
   scan->table_filters.PushFilter(column,
                                  duckdb::make_uniq<duckdb::OptionalFilter>(

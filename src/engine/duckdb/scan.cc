@@ -75,6 +75,8 @@ struct BoundScan final : duckdb::TableFunctionData {
 
   const ScanSlot& slot;
   size_t rows = 0;
+  std::optional<size_t> extreme_field;
+  bool greatest_first = false;
   // The optimizer asks several times for each column.
   mutable std::map<size_t, unique_ptr<BaseStatistics>> statistics;
   mutable std::atomic<int64_t> rows_read = 0;
@@ -120,7 +122,11 @@ unique_ptr<FunctionData> Bind(ClientContext& context, duckdb::TableFunctionBindI
 
 unique_ptr<duckdb::GlobalTableFunctionState> StartScan(ClientContext& context,
                                                        duckdb::TableFunctionInitInput& input) {
-  return make_uniq<SharedScan>(Session::Of(context), input);
+  auto shared = make_uniq<SharedScan>(Session::Of(context), input);
+  const auto& bound = input.bind_data->Cast<BoundScan>();
+  if (bound.extreme_field)
+    shared->scan.StartFromExtreme(*bound.extreme_field, bound.greatest_first);
+  return shared;
 }
 
 unique_ptr<duckdb::LocalTableFunctionState> StartReader(duckdb::ExecutionContext& context,
@@ -205,6 +211,12 @@ void RegisterScan(duckdb::ExtensionLoader& loader) {
   scan.get_partition_stats = ExactCount;
   scan.get_virtual_columns = Placeholder;
   loader.RegisterFunction(scan);
+}
+
+void ScanFromExtreme(FunctionData& bind_data, size_t column, bool greatest) {
+  auto& scan = bind_data.Cast<BoundScan>();
+  scan.extreme_field = scan.slot.fields.at(column);
+  scan.greatest_first = greatest;
 }
 
 ScanReport ReportScan(const FunctionData* bind_data) {

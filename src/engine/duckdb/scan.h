@@ -15,6 +15,10 @@ inline constexpr const char* kScanFunction = "tarn_scan";
 
 void RegisterScan(duckdb::ExtensionLoader& loader);
 
+// Tells the scan with this bind data that a top-N on its `column` is all that reads it, so that it
+// had best start where the least, or the greatest, values are.
+void ScanFromExtreme(duckdb::FunctionData& bind_data, size_t column, bool greatest);
+
 struct ScanReport {
   std::string table;
   int64_t rows_read = 0;

@@ -225,7 +225,7 @@ TEST(Workers, ShareTheirTimeByWeight) {
     std::vector<std::jthread> callers;
     for (size_t i = 0; i < works.size(); ++i) {
       works[i].has_company = [&, i] { return (running[i] = true) && running[1 - i]; };
-      callers.emplace_back([&, i] { workers.Run(works[i], i == 0 ? 1 : 4, nullptr); });
+      callers.emplace_back([&, i] { workers.Run(works[i], i == 0 ? 1.0 : 4.0, nullptr); });
     }
   }
   EXPECT_GT(works[1].tasks_run, 2 * works[0].tasks_run);
