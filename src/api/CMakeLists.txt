@@ -4,3 +4,4 @@ tarn_embed(tarn_api kConnectionDiscovery ${TARN_DISCOVERY_DIR}/bigqueryconnectio
 tarn_embed(tarn_api kDataTransferDiscovery ${TARN_DISCOVERY_DIR}/bigquerydatatransfer.v1.json)
 tarn_embed(tarn_api kReservationDiscovery ${TARN_DISCOVERY_DIR}/bigqueryreservation.v1.json)
 include(${PROJECT_SOURCE_DIR}/console/console.cmake)
+add_subdirectory(grpc)

@@ -77,7 +77,7 @@ class ByteReader {
   T Fixed() {
     T value{};
     const std::string_view bytes = Raw(sizeof value);
-    if (ok_) std::memcpy(&value, bytes.data(), sizeof value);
+    if (ok_) std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

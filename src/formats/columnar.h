@@ -34,6 +34,23 @@ class StoredParquet {
   virtual Result<DecodedColumn> Read(size_t group, size_t column, const Type& type) const = 0;
 };
 
+// Bare Arrow IPC messages, as the Storage Read and Write APIs carry them.
+class IpcCodec {
+ public:
+  struct Rows {
+    Schema schema;  // in whatever types hold the values exactly
+    Batch batch;
+  };
+
+  virtual Result<std::string> EncodeSchema(const Schema& schema) const = 0;
+  virtual Result<std::string> EncodeRows(const Schema& schema, const Batch& batch) const = 0;
+  // Bad bytes and values out of range are `invalid`.
+  virtual Result<Rows> Decode(std::string_view schema, std::string_view rows) const = 0;
+
+ protected:
+  ~IpcCodec() = default;
+};
+
 class ArrowModule {
  public:
   static Result<const ArrowModule*> Load();
@@ -48,6 +65,8 @@ class ArrowModule {
                                                             ByteSink sink) const = 0;
   virtual Result<std::unique_ptr<BatchWriter>> WriteStoredParquet(const Schema& schema,
                                                                   ByteSink sink) const = 0;
+
+  virtual const IpcCodec& ipc() const = 0;
 
   // kSnappy or kZstd. Expand may stop, or fail, once it has made more than `most` bytes.
   virtual Result<std::string> Compress(Codec codec, std::string_view bytes) const = 0;

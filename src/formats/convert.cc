@@ -17,7 +17,7 @@ bool IsTime(TypeKind kind) {
 }
 
 Error Mismatch(const Type& from, const Type& to) {
-  return Invalid("The file holds {}, which does not match the type {}", from.ToString(),
+  return Invalid("The values are {}, which does not match the type {}", from.ToString(),
                  to.ToString());
 }
 
@@ -128,6 +128,12 @@ Result<Column> ConvertToStruct(const Column& column, const Type& type) {
 }
 
 }  // namespace
+
+Type RowType(const Schema& schema) {
+  std::vector<StructField> fields;
+  for (const Field& field : schema) fields.push_back({field.name, field.type});
+  return Type::Struct(std::move(fields));
+}
 
 Column AbsentColumn(const Type& type, size_t rows) {
   const Value absent = type.Is(kArray) ? Value::Nested(type, {}) : Value::Null(type);

@@ -6,6 +6,9 @@
 
 namespace tarn::formats {
 
+// The STRUCT that holds one row of `schema`.
+Type RowType(const Schema& schema);
+
 // What a column that a file lacks reads as: NULLs or, for an ARRAY, empty arrays.
 Column AbsentColumn(const Type& type, size_t rows);
 

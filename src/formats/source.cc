@@ -11,31 +11,13 @@ namespace {
 
 constexpr std::string_view kReadError = "Error while reading data, error message: ";
 
-// Fails if `in_file` has a field, at any depth, that `wanted` lacks.
-Status CheckAllKnown(const Schema& in_file, const Schema& wanted, const SourceOptions& options,
-                     const std::string& path) {
-  std::vector<const Field*> targets(in_file.size());
-  for (const Field& field : wanted) {
-    if (const auto index = FindSourceColumn(in_file, field, options)) targets[*index] = &field;
-  }
-  for (size_t i = 0; i < in_file.size(); ++i) {
-    const Field& field = in_file[i];
-    if (targets[i] == nullptr) {
-      return Invalid(
-          "The file has the field {}{}, which is not in the schema; set "
-          "ignoreUnknownValues to leave it out.",
-          path, field.name);
-    }
-    if (field.type.kind() != targets[i]->type.kind() || targets[i]->fields.empty()) continue;
-    TARN_CHECK(CheckAllKnown(field.fields, targets[i]->fields, options, path + field.name + "."));
-  }
-  return Ok();
-}
-
 // Turns the batches of a self-describing file, whose columns are `in_file`, into `schema`'s.
 Result<BatchSink> Adapter(const Schema& in_file, const Schema& schema, const SourceOptions& options,
                           ReadReport& report, const BatchSink& sink) {
-  if (!options.ignore_unknown_values) TARN_CHECK(CheckAllKnown(in_file, schema, options, ""));
+  const Status known =
+      options.ignore_unknown_values ? Ok() : CheckAllKnown(in_file, schema, options);
+  if (!known.ok())
+    return Invalid("{} Set ignoreUnknownValues to leave it out.", known.error().message);
   std::vector<std::optional<size_t>> sources;
   for (const Field& field : schema) sources.push_back(FindSourceColumn(in_file, field, options));
   return BatchSink([&, sources](const Batch& read) -> Status {
@@ -122,6 +104,23 @@ std::optional<size_t> FindSourceColumn(const Schema& in_file, const Field& field
     if (EqualsIgnoreCase(ColumnName(in_file[i].name, options), field.name)) return i;
   }
   return std::nullopt;
+}
+
+Status CheckAllKnown(const Schema& in_file, const Schema& wanted, const SourceOptions& options,
+                     const std::string& path) {
+  std::vector<const Field*> targets(in_file.size());
+  for (const Field& field : wanted) {
+    if (const auto index = FindSourceColumn(in_file, field, options)) targets[*index] = &field;
+  }
+  for (size_t i = 0; i < in_file.size(); ++i) {
+    const Field& field = in_file[i];
+    if (targets[i] == nullptr) {
+      return Invalid("The field {}{} is not in the schema.", path, field.name);
+    }
+    if (field.type.kind() != targets[i]->type.kind() || targets[i]->fields.empty()) continue;
+    TARN_CHECK(CheckAllKnown(field.fields, targets[i]->fields, options, path + field.name + "."));
+  }
+  return Ok();
 }
 
 Error ReadError(const SourceFile& file, Error error) {

@@ -89,6 +89,10 @@ Result<std::shared_ptr<ColumnarFile>> OpenColumnar(const SourceFile& file, FileF
 std::optional<size_t> FindSourceColumn(const Schema& in_file, const Field& field,
                                        const SourceOptions& options);
 
+// `invalid` if `in_file` has a field, at any depth, that `wanted` lacks.
+Status CheckAllKnown(const Schema& in_file, const Schema& wanted, const SourceOptions& options,
+                     const std::string& path = {});
+
 // `error` as BigQuery words a failure to read `file`, if the file is at fault.
 Error ReadError(const SourceFile& file, Error error);
 

@@ -23,7 +23,6 @@ std::string EncodeRecord(const SegmentRecord& record) {
   PutInteger(out, static_cast<int64_t>(record.run));
   PutBytes(out, record.partition);
   PutInteger(out, static_cast<int64_t>(record.rows));
-  PutInteger(out, static_cast<int64_t>(record.blocks));
   PutInteger(out, std::ssize(record.columns));
   Batch bounds{.rows = 1};
   for (const StoredColumn& column : record.columns) {
@@ -31,11 +30,6 @@ std::string EncodeRecord(const SegmentRecord& record) {
     formats::PutType(out, column.type());
     PutInteger(out, column.statistics.null_count);
     PutInteger(out, column.statistics.logical_bytes);
-    PutInteger(out, std::ssize(column.block_nulls));
-    for (const int64_t nulls : column.block_nulls) PutInteger(out, nulls);
-    if (!column.block_nulls.empty()) {
-      PutBytes(out, formats::EncodeBatch({column.block_bounds.size, {column.block_bounds}}));
-    }
     bounds.columns.push_back(column.statistics.min.column());
     bounds.columns.push_back(column.statistics.max.column());
   }
@@ -50,7 +44,6 @@ std::optional<SegmentRecord> DecodeRecord(std::string_view bytes, DataFiles& fil
   record.run = in.Integer();
   record.partition = in.Bytes();
   record.rows = in.Integer();
-  record.blocks = in.Integer();
   record.columns.resize(in.Count());
   std::vector<Type> types;
   for (StoredColumn& column : record.columns) {
@@ -58,12 +51,6 @@ std::optional<SegmentRecord> DecodeRecord(std::string_view bytes, DataFiles& fil
     types.insert(types.end(), 2, formats::ReadType(in));
     column.statistics.null_count = in.Integer();
     column.statistics.logical_bytes = in.Integer();
-    column.block_nulls.resize(in.Count());
-    for (int64_t& nulls : column.block_nulls) nulls = in.Integer();
-    if (column.block_nulls.empty()) continue;
-    Result<Batch> block_bounds = formats::DecodeBatch(in.Bytes(), {&types.back(), 1});
-    if (!block_bounds.ok()) return std::nullopt;
-    column.block_bounds = std::move(block_bounds->columns[0]);
   }
   Result<Batch> bounds = formats::DecodeBatch(in.rest(), types);
   if (!bounds.ok()) return std::nullopt;
@@ -150,17 +137,6 @@ std::optional<ColumnStatistics> StoredSegment::Statistics(const Field& field) co
         tarn::LogicalBytes(statistics.min.cell()) * (row_count - statistics.null_count);
   }
   return statistics;
-}
-
-std::optional<ColumnStatistics> StoredSegment::BlockStatistics(const Field& field,
-                                                               size_t block) const {
-  const std::optional<size_t> position = Position(field);
-  if (!position) return std::nullopt;
-  const StoredColumn& column = record_.columns[*position];
-  if (column.block_nulls.empty() || column.type() != field.type) return std::nullopt;
-  return ColumnStatistics{.null_count = column.block_nulls[block],
-                          .min = Value(column.block_bounds.Slice(2 * block, 1)),
-                          .max = Value(column.block_bounds.Slice(2 * block + 1, 1))};
 }
 
 int64_t StoredSegment::LogicalBytes() const {

@@ -15,10 +15,6 @@ struct StoredColumn {
   int32_t field_id = 0;
   ColumnStatistics statistics;  // its bounds have the column's type, even when they are NULL
 
-  // Of a clustering column: each block's least and greatest value, and its number of NULLs.
-  Column block_bounds;
-  std::vector<int64_t> block_nulls;
-
   const Type& type() const { return statistics.min.type(); }
 };
 
@@ -28,7 +24,6 @@ struct SegmentRecord {
   uint64_t run = 0;
   std::string partition;
   size_t rows = 0;
-  size_t blocks = 1;
   std::vector<StoredColumn> columns;
   // A row group of a file; without a file, the rows are in the MetaStore.
   std::shared_ptr<DataFile> file;
@@ -55,9 +50,6 @@ class StoredSegment final : public Segment {
   std::string_view cache_key() const override { return cache_key_; }
   Result<DecodedColumn> Read(const Field& field) const override;
   std::optional<ColumnStatistics> Statistics(const Field& field) const override;
-
-  size_t blocks() const override { return record_.blocks; }
-  std::optional<ColumnStatistics> BlockStatistics(const Field& field, size_t block) const override;
 
   const SegmentRecord& record() const { return record_; }
   int64_t LogicalBytes() const;

@@ -17,21 +17,6 @@ constexpr size_t kSortBytesPerRow = sizeof(RowRef) + 16;
 // Fewer values than this are not worth another thread.
 constexpr size_t kParallelValues = 32'768;
 
-size_t BlockCount(size_t rows) { return std::clamp<size_t>(rows / 1024, 1, 32); }
-
-void DescribeBlocks(const Column& values, size_t blocks, StoredColumn& column) {
-  ColumnBuilder bounds(values.type, 2 * blocks);
-  for (size_t block = 0; block < blocks; ++block) {
-    const size_t first = values.size * block / blocks;
-    const size_t end = values.size * (block + 1) / blocks;
-    const ColumnStatistics statistics = ComputeStatistics(values.Slice(first, end - first));
-    bounds.AppendCell(statistics.min.cell());
-    bounds.AppendCell(statistics.max.cell());
-    column.block_nulls.push_back(statistics.null_count);
-  }
-  column.block_bounds = bounds.Finish();
-}
-
 bool OwnsBuffers(const Column& column) {
   const bool has_buffers = column.data != nullptr || column.validity != nullptr;
   return (column.owner || !has_buffers) && std::ranges::all_of(column.children, OwnsBuffers);
@@ -189,14 +174,10 @@ class BufferedWriter final : public SegmentWriter {
     const size_t width = layout_.schema.size();
     Batch batch{rows.size(), std::vector<Column>(width)};
     record.columns.resize(width);
-    if (!layout_.clustering.empty()) record.blocks = BlockCount(rows.size());
     TARN_CHECK(ForEach(width, rows.size() * width, [&](size_t i) {
       const Field& field = layout_.schema[i];
       batch.columns[i] = Gather(batches_, i, rows).WithType(field.type);
       record.columns[i] = {field.id, ComputeStatistics(batch.columns[i])};
-      if (record.blocks > 1 && std::ranges::count(layout_.clustering, i) > 0) {
-        DescribeBlocks(batch.columns[i], record.blocks, record.columns[i]);
-      }
     }));
     if (in_file && width > 0) {
       if (file_ && file_->size() >= kFileBytes) TARN_CHECK(CloseFile());

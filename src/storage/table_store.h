@@ -24,12 +24,6 @@ class Segment : public ColumnSource {
  public:
   virtual uint64_t id() const = 0;
   virtual const std::string& partition() const = 0;
-
-  // Its rows fall into this many blocks of about equal size, at least one. Statistics of a block
-  // are kept only for the clustering columns, if there are several blocks, and give no size.
-  virtual size_t blocks() const = 0;
-  virtual std::optional<ColumnStatistics> BlockStatistics(const Field& field,
-                                                          size_t block) const = 0;
 };
 
 using SegmentPtr = std::shared_ptr<const Segment>;

@@ -108,7 +108,7 @@ def test_a_schema_retypes_parquet(load):
         (b"id\n1\n", None, "not in Parquet format"),
         (parquet({"v": pa.array([2**63], pa.uint64())}), None, "out of range for INT64"),
         (parquet({"v": pa.array([4_000_000], pa.date32())}), None, "out of range for DATE"),
-        (parquet({"v": [1.5]}), "v:INTEGER", "Field v: The file holds FLOAT64"),
+        (parquet({"v": [1.5]}), "v:INTEGER", "Field v: The values are FLOAT64"),
         (parquet({"v": [b"\xff"]}), "v:STRING", "UTF-8"),
     ],
     ids=range(5),

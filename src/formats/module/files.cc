@@ -23,6 +23,7 @@
 #include "formats/columnar.h"
 #include "formats/module/arrow_columns.h"
 #include "formats/module/arrow_status.h"
+#include "formats/module/ipc.h"
 
 namespace tarn::formats {
 namespace {
@@ -394,7 +395,9 @@ arrow::Compression::type ArrowCodec(Codec codec) {
   return codec == Codec::kZstd ? arrow::Compression::ZSTD : arrow::Compression::UNCOMPRESSED;
 }
 
-const uint8_t* Unsigned(const char* bytes) { return reinterpret_cast<const uint8_t*>(bytes); }
+const uint8_t* Unsigned(std::string_view bytes) {
+  return reinterpret_cast<const uint8_t*>(bytes.begin());
+}
 uint8_t* Unsigned(char* bytes) { return reinterpret_cast<uint8_t*>(bytes); }
 
 // A Snappy block starts with its expanded size.
@@ -402,7 +405,7 @@ Result<std::string> ExpandSnappy(arrow::util::Codec& snappy, std::string_view by
   const uint64_t size = ByteReader(bytes).Unsigned();
   if (size > most) return Invalid("A block expands to more than {} bytes.", most);
   std::string out(size, '\0');
-  TARN_CHECK(Unwrap(snappy.Decompress(std::ssize(bytes), Unsigned(bytes.data()), std::ssize(out),
+  TARN_CHECK(Unwrap(snappy.Decompress(std::ssize(bytes), Unsigned(bytes), std::ssize(out),
                                       Unsigned(out.data()))));
   return out;
 }
@@ -414,8 +417,8 @@ Result<std::string> ExpandStream(arrow::util::Codec& codec, std::string_view byt
   while (!stream->IsFinished() && out.size() <= most) {
     const size_t start = out.size();
     out.resize(start + kStep);
-    TARN_TRY(const auto step, Unwrap(stream->Decompress(std::ssize(bytes), Unsigned(bytes.data()),
-                                                        kStep, Unsigned(out.data() + start))));
+    TARN_TRY(const auto step, Unwrap(stream->Decompress(std::ssize(bytes), Unsigned(bytes), kStep,
+                                                        Unsigned(out.data() + start))));
     if (step.bytes_read == 0 && step.bytes_written == 0)
       return Invalid("The compressed data ends early.");
     bytes.remove_prefix(step.bytes_read);
@@ -469,10 +472,12 @@ class Module final : public ArrowModule {
     return ParquetWriter::Open(stored, properties, std::move(sink));
   }
 
+  const IpcCodec& ipc() const override { return ArrowIpc(); }
+
   Result<std::string> Compress(Codec codec, std::string_view bytes) const override {
     TARN_TRY(const auto made, Unwrap(arrow::util::Codec::Create(ArrowCodec(codec))));
-    std::string out(made->MaxCompressedLen(std::ssize(bytes), Unsigned(bytes.data())), '\0');
-    TARN_TRY(const int64_t size, Unwrap(made->Compress(std::ssize(bytes), Unsigned(bytes.data()),
+    std::string out(made->MaxCompressedLen(std::ssize(bytes), Unsigned(bytes)), '\0');
+    TARN_TRY(const int64_t size, Unwrap(made->Compress(std::ssize(bytes), Unsigned(bytes),
                                                        std::ssize(out), Unsigned(out.data()))));
     out.resize(size);
     return out;

@@ -339,7 +339,7 @@ class Sniffer {
     if (!header_ || asked == false) return by_position;
     std::vector<std::string> names = Names(sample_.rows[*header_]);
     while (names.size() > schema_.size() && names.back().empty()) names.pop_back();
-    const std::vector<std::optional<size_t>> by_name = TargetsByName(names);
+    std::vector<std::optional<size_t>> by_name = TargetsByName(names);
     const size_t matched = names.size() - std::ranges::count(by_name, std::optional<size_t>());
     if (!asked && !(options_.autodetect && matched > 0)) {
       // By position, a header of the schema's own names in another order would swap values.

@@ -55,7 +55,7 @@ bool CsvSplitter::Next() {
     at_ += dialect_.delimiter.size();
     if (dialect_.spaced && at_ != end_ && *at_ == ' ') ++at_;
   }
-  if (at_ != end_ && *at_++ == '\r' && at_ != end_ && *at_ == '\n') ++at_;
+  if (at_ != end_) at_ += std::string_view(at_, end_).starts_with("\r\n") ? 2 : 1;
   return true;
 }
 

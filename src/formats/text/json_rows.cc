@@ -40,12 +40,6 @@ Node MakeRoot(const Schema& schema, size_t& columns) {
   return root;
 }
 
-Type RowType(const Schema& schema) {
-  std::vector<StructField> fields;
-  for (const Field& field : schema) fields.push_back({field.name, field.type});
-  return Type::Struct(std::move(fields));
-}
-
 Outcome Refuse(std::string message) { return RowError{"", std::move(message)}; }
 
 Outcome Malformed(simdjson::error_code code) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/convert.h"
+#include "jobs/governance/connection.h"
 #include "jobs/transfer/external_cache.h"
 #include "jobs/transfer/hive.h"
 #include "jobs/transfer/source_objects.h"
@@ -84,6 +85,7 @@ struct ColumnarObject {
 // What all the files of one table are read with.
 struct Reading {
   Context& context;
+  catalog::Caller reader;
   formats::SourceOptions options;
   Schema schema;                           // the columns in the files, numbered from 1
   std::string key;                         // equal only where the two above are
@@ -119,7 +121,7 @@ class RowGroup final : public ColumnSource {
 Result<std::shared_ptr<ColumnarObject>> OpenColumnar(Reading& reading,
                                                      const catalog::Object& object) {
   Services& services = reading.context.services;
-  TARN_CHECK(OpenSourceObject(reading.context, object));
+  TARN_CHECK(OpenSourceObject(reading.context, reading.reader, object));
   const std::string key =
       Format("{}/{}", object.generation, static_cast<int>(reading.options.format));
   if (auto cached = services.external_files.Find(key))
@@ -143,7 +145,7 @@ struct ParsedObject {
 
 Result<std::shared_ptr<ParsedObject>> Parse(Reading& reading, const catalog::Object& object) {
   Context& context = reading.context;
-  TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, object));
+  TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, reading.reader, object));
   const std::string key = Format("{}/{}", object.generation, reading.key);
   if (auto cached = context.services.external_files.Find(key))
     return std::static_pointer_cast<ParsedObject>(cached);
@@ -262,13 +264,16 @@ Result<Columns> FindColumns(Context& context, const SourceConfig& config, const 
 
 Status CompleteExternalDraft(Context& context, catalog::TableDraft& draft) {
   JsonObject& json = MutableObject(draft.document, kConfiguration);
-  TARN_TRY(const SourceConfig config, ExternalSourceFromJson(json, !context.services.strict));
+  TARN_TRY(SourceConfig config, ExternalSourceFromJson(json, !context.services.strict));
+  TARN_TRY(config.reader, FileReader(context, json, context.project, /*defining=*/true));
   if (draft.schema.empty()) draft.schema = config.schema;
   json.erase("schema");
   if (!draft.schema.empty() && !config.hive) return Ok();
-  // Files that are not there yet are missed only by a query.
+  // Files that are not there yet, or not yet granted to the connection, fail only a query.
   Result<std::vector<catalog::Object>> objects = FindSourceObjects(context, config);
-  if (objects.Is(Reason::kNotFound)) objects = std::vector<catalog::Object>();
+  const bool ungranted =
+      objects.Is(Reason::kAccessDenied) && config.reader.member != context.caller.member;
+  if (ungranted || objects.Is(Reason::kNotFound)) objects = std::vector<catalog::Object>();
   TARN_CHECK(objects.status());
   TARN_TRY(Columns columns, FindColumns(context, config, draft.schema, {}, *objects));
   draft.schema = std::move(columns.in_files);
@@ -284,7 +289,8 @@ Status CompleteExternalDraft(Context& context, catalog::TableDraft& draft) {
 Result<std::shared_ptr<plan::ScanTable>> OpenExternalTable(Context& context,
                                                            const catalog::Table& table) {
   const JsonObject& json = ObjectAt(table.definition->document, kConfiguration);
-  TARN_TRY(const SourceConfig config, ExternalSourceFromJson(json, !context.services.strict));
+  TARN_TRY(SourceConfig config, ExternalSourceFromJson(json, !context.services.strict));
+  TARN_TRY(config.reader, FileReader(context, json, table.name.project, /*defining=*/false));
   TARN_TRY(std::vector<catalog::Object> objects, FindSourceObjects(context, config));
   const JsonArray& recorded = ArrayAt(ObjectAt(json, "hivePartitioningOptions"), "fields");
   TARN_TRY(Columns columns, FindColumns(context, config, table.schema(), recorded, objects));
@@ -294,7 +300,7 @@ Result<std::shared_ptr<plan::ScanTable>> OpenExternalTable(Context& context,
     columns.in_files[i].id = static_cast<int32_t>(i + 1);
 
   const auto reading =
-      std::make_shared<Reading>(context, config.options, columns.in_files,
+      std::make_shared<Reading>(context, config.reader, config.options, columns.in_files,
                                 ToText(json) + ToText(SchemaToJson(columns.in_files)));
   reading->options.ignore_unknown_values |= !config.options.is_text();
   auto scan = std::make_shared<plan::ScanTable>();

@@ -4,6 +4,7 @@
 #include "formats/avro/avro.h"
 #include "formats/text/text_writer.h"
 #include "jobs/query.h"
+#include "jobs/result_store.h"
 #include "jobs/table_reader.h"
 #include "jobs/transfer/settings.h"
 #include "jobs/transfer/source_objects.h"
@@ -180,7 +181,11 @@ Result<RowsPtr> ReadSourceTable(Context& context, const JsonObject& extract) {
   TARN_TRY(const catalog::TableName name,
            catalog::TableNameFromJson(ObjectAt(extract, "sourceTable"), context.project));
   TARN_TRY(RowsPtr rows, ReadTable(context.services, context.caller, name));
-  if (!name.parent().hidden()) TARN_CHECK(context.UseLocation(name.parent()));
+  if (ResultStore::Holds(name)) return rows;
+  TARN_TRY(const DecoratedName decorated, Undecorate(name));
+  TARN_CHECK(context.services.access.Check(context.caller, "bigquery.tables.export",
+                                           decorated.name.Resource()));
+  TARN_CHECK(context.UseLocation(name.parent()));
   return rows;
 }
 

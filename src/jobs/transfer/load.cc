@@ -85,7 +85,7 @@ class Load {
     const formats::SourceOptions& options = config_.options;
     Schema schema = WithoutKeys(config_.schema, keys_);
     if (!schema.empty()) return schema;
-    const Schema existing = WithoutKeys(existing_, keys_);
+    Schema existing = WithoutKeys(existing_, keys_);
     if (options.autodetect || !options.is_text()) {
       const Schema& known = KeepsSchema() ? existing : schema;
       TARN_TRY(Schema detected,
@@ -123,7 +123,7 @@ class Load {
     if (context_.dry_run) return Outcome();
     if (upload_) TARN_CHECK(ReadFile({"", upload_}, sink));
     for (const catalog::Object& object : objects_) {
-      TARN_TRY(const formats::SourceFile file, OpenSourceObject(context_, object));
+      TARN_TRY(const formats::SourceFile file, OpenSourceObject(context_, config_.reader, object));
       TARN_CHECK(ReadFile(file, sink));
     }
     NoteTolerated(context_, report_);
@@ -153,6 +153,7 @@ class Load {
 
 Result<Outcome> RunLoad(Context& context, const JsonObject& load, const ReadableFilePtr& upload) {
   TARN_TRY(SourceConfig config, LoadSourceFromJson(load, !context.services.strict));
+  config.reader = context.caller;
   TARN_TRY(WriteTarget target, WriteTargetFromJson(load, context.project, Disposition::kAppend));
   if (!upload && config.uris.empty())
     return Invalid("Load configuration must specify at least one source URI");

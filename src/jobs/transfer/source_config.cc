@@ -28,7 +28,7 @@ constexpr std::string_view kLoadSettings =
     "schemaUpdateOptions timePartitioning rangePartitioning clustering useAvroLogicalTypes "
     "columnNameCharacterMap createSession connectionProperties";
 constexpr std::string_view kExternalSettings =
-    "csvOptions jsonOptions avroOptions compression metadataCacheMode";
+    "csvOptions jsonOptions avroOptions compression metadataCacheMode connectionId";
 
 Result<int64_t> GetCount(const JsonObject& json, std::string_view key) {
   TARN_TRY(const std::optional<int64_t> count, GetInteger(json, key));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "catalog/access.h"
 #include "formats/source.h"
 
 namespace tarn::jobs {
@@ -26,6 +27,7 @@ struct SourceConfig {
   std::string reference_uri;  // the file to take the schema from
   Schema schema;              // empty if none is given
   std::optional<HiveOptions> hive;
+  catalog::Caller reader;  // who lists and reads the files
 };
 
 // From a JobConfigurationLoad and an ExternalDataConfiguration. A setting that Tarn does not act

@@ -21,22 +21,22 @@ bool Colocated(std::string_view bucket, std::string_view location) {
          (location == "EU" && bucket.starts_with("EUROPE-") && !outside_union);
 }
 
-Result<std::vector<catalog::Object>> Match(Context& context, std::string_view uri) {
+Result<std::vector<catalog::Object>> Match(Context& context, const catalog::Caller& reader,
+                                           std::string_view uri) {
   TARN_TRY(std::vector<catalog::Object> objects,
-           context.services.buckets.MatchObjects(context.caller, uri));
+           context.services.buckets.MatchObjects(reader, uri));
   if (objects.empty()) return MakeError(Reason::kNotFound, "Not found: URI {}", uri);
   TARN_CHECK(CheckBucketLocation(context, uri, true));
   return objects;
 }
 
-Result<std::vector<std::string>> ReadManifests(Context& context,
-                                               const std::vector<std::string>& uris) {
+Result<std::vector<std::string>> ReadManifests(Context& context, const SourceConfig& config) {
   constexpr int64_t kLargestManifest = 64 << 20;
   std::vector<std::string> listed;
-  for (const std::string& uri : uris) {
-    TARN_TRY(const std::vector<catalog::Object> manifests, Match(context, uri));
+  for (const std::string& uri : config.uris) {
+    TARN_TRY(const std::vector<catalog::Object> manifests, Match(context, config.reader, uri));
     for (const catalog::Object& manifest : manifests) {
-      TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, manifest));
+      TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, config.reader, manifest));
       TARN_TRY(const std::string text,
                ReadRange(*file.bytes, 0, std::min(manifest.size, kLargestManifest)));
       if (manifest.size > kLargestManifest || !IsValidUtf8(text)) {
@@ -66,10 +66,10 @@ Status CheckBucketLocation(Context& context, std::string_view uri, bool reading)
 Result<std::vector<catalog::Object>> FindSourceObjects(Context& context,
                                                        const SourceConfig& config) {
   TARN_TRY(const std::vector<std::string> uris,
-           config.uris_are_manifests ? ReadManifests(context, config.uris) : config.uris);
+           config.uris_are_manifests ? ReadManifests(context, config) : config.uris);
   std::vector<catalog::Object> found;
   for (const std::string& uri : uris) {
-    TARN_TRY(std::vector<catalog::Object> objects, Match(context, uri));
+    TARN_TRY(std::vector<catalog::Object> objects, Match(context, config.reader, uri));
     // A wildcard also matches the empty objects that stand for folders or mark a finished job.
     const bool wildcard = uri.find('*') != kNotFound;
     for (catalog::Object& object : objects) {
@@ -79,8 +79,9 @@ Result<std::vector<catalog::Object>> FindSourceObjects(Context& context,
   return found;
 }
 
-Result<formats::SourceFile> OpenSourceObject(Context& context, const catalog::Object& object) {
-  TARN_TRY(ReadableFilePtr bytes, context.services.buckets.ReadObject(context.caller, object));
+Result<formats::SourceFile> OpenSourceObject(Context& context, const catalog::Caller& reader,
+                                             const catalog::Object& object) {
+  TARN_TRY(ReadableFilePtr bytes, context.services.buckets.ReadObject(reader, object));
   return formats::SourceFile{object.Uri(), std::move(bytes)};
 }
 
@@ -90,14 +91,14 @@ Result<Schema> DetectSourceSchema(Context& context, const SourceConfig& config,
   std::vector<catalog::Object> reference;
   std::span<const catalog::Object> candidates = objects;
   if (!config.reference_uri.empty()) {
-    TARN_TRY(reference, Match(context, config.reference_uri));
+    TARN_TRY(reference, Match(context, config.reader, config.reference_uri));
     candidates = reference;
   }
   if (!config.options.is_text() && !candidates.empty()) {
     candidates = {std::ranges::max_element(candidates, {}, &catalog::Object::Uri), 1};
   }
   for (const catalog::Object& object : candidates) {
-    TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, object));
+    TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, config.reader, object));
     TARN_TRY(Schema schema, formats::DetectSchema(file, config.options, known, report));
     if (!schema.empty()) return schema;
   }

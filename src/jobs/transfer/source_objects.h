@@ -17,7 +17,8 @@ Status CheckBucketLocation(Context& context, std::string_view uri, bool reading)
 Result<std::vector<catalog::Object>> FindSourceObjects(Context& context,
                                                        const SourceConfig& config);
 
-Result<formats::SourceFile> OpenSourceObject(Context& context, const catalog::Object& object);
+Result<formats::SourceFile> OpenSourceObject(Context& context, const catalog::Caller& reader,
+                                             const catalog::Object& object);
 
 // The schema of the reference file, or else of the last self-describing file by name, or else of
 // the first text file that has rows. `known` is as for formats::DetectSchema.

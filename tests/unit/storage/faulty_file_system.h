@@ -79,7 +79,7 @@ class FaultyFileSystem final : public FileSystem {
  private:
   struct File final : WritableFile {
     Status Append(std::string_view bytes) override {
-      const Status reached = owner->Reach(Step::kAppend);
+      Status reached = owner->Reach(Step::kAppend);
       TARN_CHECK(real->Append(reached.ok() ? bytes : bytes.substr(0, bytes.size() / 2)));
       return reached;
     }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <thread>
 
+#include "storage/backup.h"
 #include "storage/store_fixture.h"
 
 namespace tarn::storage {
@@ -106,17 +107,6 @@ TEST_F(StoreTest, RowsAreSplitByPartitionAndSortedWithin) {
   EXPECT_EQ(partitions,
             (std::set<std::string>{"196912", "203105", "__NULL__", "__UNPARTITIONED__"}));
   EXPECT_EQ(store_->SegmentFiles().size(), 1U);
-}
-
-TEST_F(StoreTest, BlocksOfAClusteredSegmentHaveTheirOwnBounds) {
-  Ids ids;
-  for (int64_t id = 0; id < 4096; ++id) ids.insert(id);
-  const Layout layout = IdLayout();
-  const SegmentPtr segment = Stored(layout, IdRows(ids, false))->segments.at(0).segment;
-  ASSERT_EQ(segment->blocks(), 4U);
-  EXPECT_EQ(segment->BlockStatistics(layout.schema[0], 1)->min.integer(), 1024);
-  EXPECT_EQ(segment->BlockStatistics(layout.schema[0], 1)->max.integer(), 2047);
-  EXPECT_FALSE(segment->BlockStatistics(layout.schema[1], 1));
 }
 
 TEST_F(StoreTest, AWriteLargerThanMemoryIsCutIntoSegments) {
@@ -295,6 +285,46 @@ TEST_F(StoreTest, WritersReadersAndUpkeepRunTogether) {
   std::iota(all.begin(), all.end(), 0);
   EXPECT_EQ(store_->Read("t"), Ids(all.begin(), all.end()));
   store_->ExpectIntact();
+}
+
+TEST_F(StoreTest, ABackupUnderWritesRestoresToOneInstant) {
+  const ScratchFolder backup;
+  std::atomic<int64_t> acknowledged = 0;
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (int64_t id = 0; id < 400 && !stop.stop_requested(); ++id) {
+      Must(store_->Insert("t", {id}, true));
+      acknowledged = id + 1;
+      Must(store_->Compact("t"));
+      Must(store_->Collect(kForever));
+    }
+  });
+  for (int round = 0; round < 6; ++round) {
+    const ScratchFolder restored;
+    const int64_t before = acknowledged;
+    Must(WriteBackup(*store_->directory, *store_->meta, backup.path));
+    Must(RestoreBackup(backup.path, restored.path));
+    const Store copy(*files_, restored.path, clock_);
+    const Ids ids = copy.Read("t");
+    EXPECT_GE(std::ssize(ids), before);
+    EXPECT_TRUE(ids.empty() || *ids.rbegin() == std::ssize(ids) - 1);
+    copy.ExpectIntact();
+  }
+}
+
+TEST_F(StoreTest, ABackupCopiesOnlyWhatIsNewAndOverwritesNothingElse) {
+  const ScratchFolder backup;
+  const auto write = [&](const std::string& to) {
+    return WriteBackup(*store_->directory, *store_->meta, to);
+  };
+  Must(store_->Insert("t", {1}, true));
+  Must(write(backup.path));
+  Must(store_->Insert("t", {2}, true));
+  const BackupSummary second = Must(write(backup.path));
+  EXPECT_EQ(std::pair(second.files, second.copied_files), std::pair(int64_t{3}, int64_t{2}));
+  EXPECT_TRUE(write(backup.path + "/segments").Is(Reason::kInvalid));
+  EXPECT_TRUE(write(folder_.path + "/inside").Is(Reason::kInvalid));
+  EXPECT_TRUE(RestoreBackup(backup.path, folder_.path).Is(Reason::kResourceInUse));
+  EXPECT_TRUE(DataDirectory::Open(*files_, backup.path).Is(Reason::kInvalid));
 }
 
 TEST(Partitioning, IdsAndBoundsAgree) {
