@@ -45,6 +45,12 @@ def request(rows, kind=NUMBER, **settings):
     return types.AppendRowsRequest(proto_rows=data, **settings)
 
 
+def later_request(n, **settings):
+    """One row, without the schema that a connection's first request gives."""
+    rows = {"serialized_rows": [NUMBER[1](n=n).SerializeToString()]}
+    return types.AppendRowsRequest(proto_rows={"rows": rows}, **settings)
+
+
 class Table:
     def __init__(self, client, project, columns="n INT64"):
         self.client, self.project = client, project
@@ -88,7 +94,7 @@ def test_the_default_stream_under_both_names(table):
 def test_googles_stream_writer(table):
     template = request([], write_stream=table.create("COMMITTED"))
     stream = writer.AppendRowsStream(table.client, template)
-    futures = [stream.send(request([{"n": n}], offset=n)) for n in range(3)]
+    futures = [stream.send(later_request(n, offset=n)) for n in range(3)]
     assert [future.result().append_result.offset for future in futures] == [0, 1, 2]
     stream.close()
     assert table.numbers() == [0, 1, 2]
@@ -224,9 +230,9 @@ def test_defaults(write_client, project):
 
 def test_a_schema_change_is_announced(table):
     stream = writer.AppendRowsStream(table.client, request([], write_stream=table.default))
-    assert not stream.send(request([{"n": 1}])).result().updated_schema.fields
+    assert not stream.send(later_request(1)).result().updated_schema.fields
     table.project.run("ALTER TABLE t ADD COLUMN s STRING")
-    assert len(stream.send(request([{"n": 2}])).result().updated_schema.fields) == 2
+    assert len(stream.send(later_request(2)).result().updated_schema.fields) == 2
     stream.close()
 
 
