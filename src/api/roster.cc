@@ -1,27 +1,36 @@
 #include "api/roster.h"
 
 #include "api/admin/routes.h"
+#include "api/assets/routes.h"
 #include "api/auth/key_files.h"
 #include "api/bigquery/routes.h"
 #include "api/console/routes.h"
+#include "api/datacatalog/routes.h"
 #include "api/governance/routes.h"
 #include "api/lineage/routes.h"
+#include "api/logging/routes.h"
 #include "api/reservation/routes.h"
+#include "api/secrets/routes.h"
 #include "api/storage/routes.h"
 #include "api/transfer/routes.h"
 #include "api/uploads.h"
 #include "services/background.h"
+#include "services/logging/router.h"
 #include "services/transfer/scheduler.h"
 
 namespace tarn::api {
 
 void AddAllRoutes(Router& router) {
+  assets::AddRoutes(router);  // first, since a project's `{id}` would take its `id:verb`
   governance::AddRoutes(router);
   AddKeyRoutes(router);
   bigquery::AddRoutes(router);
   transfer::AddRoutes(router);
   reservation::AddRoutes(router);
   lineage::AddRoutes(router);
+  logging::AddRoutes(router);
+  secrets::AddRoutes(router);
+  datacatalog::AddRoutes(router);
   AddUploadRoutes(router);
   admin::AddServerRoutes(router);
   admin::AddProjectRoutes(router);
@@ -30,6 +39,7 @@ void AddAllRoutes(Router& router) {
 }
 
 void StartServices(services::Background& background) {
+  background.Get<services::logging::LogRouter>();
   background.Get<services::transfer::Scheduler>();
 }
 
