@@ -1,1 +1,6 @@
-tarn_layer(services tarn_jobs)
+tarn_layer(services tarn_jobs z)
+set(runtime ${PROJECT_SOURCE_DIR}/runtime)
+tarn_embed(tarn_services kPythonHost ${runtime}/python/host.py)
+tarn_embed(tarn_services kPythonFramework ${runtime}/python/functions_framework.py)
+tarn_embed(tarn_services kNodeHost ${runtime}/node/host.cjs)
+tarn_embed(tarn_services kNodeFramework ${runtime}/node/framework.cjs)
