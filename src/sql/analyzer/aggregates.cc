@@ -122,14 +122,9 @@ RelationPtr OverCollectedRows(const Scope& scope, const RelationPtr& groups, Exp
                             [](const RelationPtr& input) { return input; }})
            ->As<Aggregate>();
   const ExprPtr row = packer.Pack();
-  const ColumnDef rows = analysis.NewColumn(Type::Array(row->type));
-  scope.calls->aggregates.push_back({.column = rows,
-                                     .function = FindFunction("ARRAY_AGG").front(),
-                                     .arguments = {row},
-                                     .filter = std::move(filter)});
+  const ExprPtr rows = CollectRows(scope, row, std::move(filter));
   const ColumnDef element = analysis.NewColumn(row->type);
-  unpacked.input =
-      Extend(Relate(Unnest{OneRow(), MakeRef(rows), element}), packer.Unpack(MakeRef(element)));
+  unpacked.input = Extend(Relate(Unnest{OneRow(), rows, element}), packer.Unpack(MakeRef(element)));
   return Relate(std::move(unpacked));
 }
 
@@ -324,6 +319,15 @@ Result<ExprPtr> ResolveGrouping(const Scope& scope, const ast::Expr& key) {
   ++calls.aggregates_seen;
   calls.groupings.push_back({scope.analysis().NewColumn(kInt64), value.expr, key.at});
   return MakeRef(calls.groupings.back().column);
+}
+
+ExprPtr CollectRows(const Scope& scope, const ExprPtr& row, ExprPtr filter) {
+  const ColumnDef rows = scope.analysis().NewColumn(Type::Array(row->type));
+  scope.calls->aggregates.push_back({.column = rows,
+                                     .function = FindFunction("ARRAY_AGG").front(),
+                                     .arguments = {row},
+                                     .filter = std::move(filter)});
+  return MakeRef(rows);
 }
 
 Status CheckAggregateAllowed(const Scope& scope, std::string_view name, SourceLocation at) {

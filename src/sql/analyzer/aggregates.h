@@ -13,6 +13,8 @@ namespace tarn::sql {
 Result<ExprPtr> ResolveAggregateCall(const Scope& scope, const BuiltinCall& call);
 // GROUPING(key), likewise.
 Result<ExprPtr> ResolveGrouping(const Scope& scope, const ast::Expr& key);
+// An array of `row` for each row of the group that passes `filter`, if there is one, likewise.
+ExprPtr CollectRows(const Scope& scope, const ExprPtr& row, ExprPtr filter);
 // Fails unless the aggregate function `name` may be called here.
 Status CheckAggregateAllowed(const Scope& scope, std::string_view name, SourceLocation at);
 // Fails if a WINDOW clause defines a name twice or builds on a window wrongly.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sql/analyzer/build.h"
+#include "values/cast.h"
 
 namespace tarn::sql {
 namespace {
@@ -85,6 +86,22 @@ Status Analysis::CheckHeight(const RelationPtr& relation, int levels_before) con
   constexpr int kHeightPerLevel = 4;
   if ((levels_ - levels_before) * kHeightPerLevel < kMaxHeight) return Ok();
   return HeightGauge().Fits(relation) ? Ok() : TooComplex();
+}
+
+ExprPtr Analysis::NewStandIn(const Type& type) {
+  return MakeRef(stand_ins_.emplace_back(NewColumn(type)));
+}
+
+Result<std::optional<Value>> Analysis::FoldConstant(const Expr& expr) const {
+  return Fold(expr, [this](int id) -> std::optional<Value> {
+    const auto found = std::ranges::find(stand_ins_, id, &ColumnDef::id);
+    if (found == stand_ins_.end()) return std::nullopt;
+    const Type& type = found->type;
+    if (type.Is(TypeKind::kTimestamp))
+      return Value::Integer(type.kind(), environment_.Now().micros);
+    const Result<Value> one = CastValue(Value::Int64(1), type);
+    return one.ok() ? *one : Value::Null(type);
+  });
 }
 
 Error TooComplex() {

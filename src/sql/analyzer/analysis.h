@@ -1,6 +1,7 @@
 // What all parts of one statement's analysis share: ids, limits and what has been learned of it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -76,6 +77,12 @@ class Analysis {
   // Fails if `relation`, all made since levels() was `levels_before`, is too tall to recurse over.
   Status CheckHeight(const RelationPtr& relation, int levels_before) const;
 
+  // While a routine's definition is checked, a parameter stands for the constant that a call may
+  // give it, and so is allowed wherever only constants are.
+  ExprPtr NewStandIn(const Type& type);
+  // Fold, with a harmless value for each stand-in.
+  Result<std::optional<Value>> FoldConstant(const Expr& expr) const;
+
   bool deterministic() const { return deterministic_; }
   void NoteNondeterminism() { deterministic_ = false; }
 
@@ -91,6 +98,7 @@ class Analysis {
   int64_t bulk_ = 0;
   bool deterministic_ = true;
   std::vector<int> cte_references_;
+  std::vector<ColumnDef> stand_ins_;
 };
 
 // The error for a statement past any of the limits.

@@ -172,8 +172,9 @@ Result<Operand> ResolveCall(const Scope& scope, const ast::Call& call, SourceLoc
   if (safe) path = path.subspan(1);
   BuiltinCall builtin{call, at, ToUpper(tarn::Join(path, "."))};
   if (!builtin.name.starts_with('$')) builtin.overloads = FindFunction(builtin.name);
-  // A temporary function hides a built-in one.
-  TARN_TRY(const auto routine, path.size() == 1 || builtin.overloads.empty()
+  // A temporary function hides a built-in one, except from its own body.
+  const bool hides = path.size() == 1 && !EqualsIgnoreCase(path[0], scope.source.routine);
+  TARN_TRY(const auto routine, hides || builtin.overloads.empty()
                                    ? scope.source.environment.FindRoutine(path)
                                    : nullptr);
   const auto* intrinsic = std::ranges::find(kIntrinsics, builtin.name, &Intrinsic::name);

@@ -323,7 +323,7 @@ Result<Value> ResolveConstant(const Scope& scope, const ast::Expr& expr, const T
   const Scope inner{.source = scope.source, .outer = &scope, .ctes = scope.ctes, .clause = what};
   TARN_TRY(const Operand operand, Resolve(inner, expr));
   TARN_TRY(const ExprPtr value, Expect(scope, operand, type, what));
-  TARN_TRY(const std::optional<Value> folded, Fold(*value));
+  TARN_TRY(const std::optional<Value> folded, scope.analysis().FoldConstant(*value));
   if (!folded) return SqlError(expr.at, "{} must be a constant expression", what);
   return *folded;
 }

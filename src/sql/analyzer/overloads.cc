@@ -247,8 +247,9 @@ class CallMaker {
     if (collated_ && Has(kUsesCollation)) type = Collate(type);
     TARN_TRY(ExprPtr value, Coerce(argument, type, analysis_.zone()));
     if (!slot.parameter->constant || value->As<Literal>() != nullptr) return value;
-    TARN_TRY(const std::optional<Value> folded, Fold(*value));
-    if (folded) return MakeLiteral(*folded);
+    TARN_TRY(const std::optional<Value> folded, analysis_.FoldConstant(*value));
+    // A check is not shown the value of a stand-in.
+    if (folded) return ReferencedIds(value).empty() ? MakeLiteral(*folded) : value;
     return SqlError(argument.at, "Argument {} to {} must be a literal or query parameter",
                     &slot - fit_.slots().data() + 1, site_.name);
   }

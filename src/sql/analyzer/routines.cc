@@ -32,6 +32,7 @@ Result<Source> BodySource(const Source& caller, const Routine& routine, SourceLo
   caller.analysis.Expand(routine.body);
   Source source = caller.Stored(routine.environment.get());
   ++source.routine_depth;
+  source.routine = routine.name;
   return source;
 }
 
@@ -95,23 +96,8 @@ Result<std::shared_ptr<const void>> CompileBody(const Routine& routine) {
     TARN_CHECK(CheckJavaScriptType(*parameter.type));
     source.parameters.push_back(parameter.name);
   }
+  source.aggregate = routine.kind == Routine::Kind::kAggregate;
   return CompileJavaScript(std::move(source));
-}
-
-Result<ExprPtr> CallJavaScript(const Scope& scope, const Routine& routine,
-                               std::span<const ast::Expr* const> arguments) {
-  if (routine.kind == Routine::Kind::kAggregate) {
-    return NotImplemented("aggregate functions in JavaScript");
-  }
-  Call call{.function = &kJavaScript};
-  scope.analysis().Expand(routine.body);
-  TARN_TRY(call.bound, CompileBody(routine));
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    TARN_TRY(call.arguments.emplace_back(),
-             ResolveArgument(scope, routine, routine.parameters[i], *arguments[i]));
-  }
-  scope.analysis().NoteNondeterminism();
-  return MakeExpr(*routine.result, std::move(call));
 }
 
 // An argument of an aggregate function: a column of the rows to aggregate, or a constant.
@@ -122,10 +108,54 @@ Result<ExprPtr> ResolveAggregatedArgument(const Scope& scope, const Routine& rou
   if (parameter.aggregated) {
     return MakeRef(scope.calls->inputs.emplace_back(scope.analysis().NewComputed(value)).column);
   }
-  TARN_TRY(const std::optional<Value> constant, Fold(*value));
-  if (constant) return MakeLiteral(*constant);
+  TARN_TRY(const std::optional<Value> constant, scope.analysis().FoldConstant(*value));
+  if (constant) return ReferencedIds(value).empty() ? MakeLiteral(*constant) : value;
   return SqlError(argument.at, "The NOT AGGREGATE argument {} of {} must be constant",
                   parameter.name, routine.name);
+}
+
+Result<ExprPtr> ExpandFunction(const Scope& scope, const Routine& routine,
+                               std::vector<ExprPtr> arguments, SourceLocation at) {
+  TARN_TRY(Source source, BodySource(scope.source, routine, at));
+  Bindings bindings(scope.analysis());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    source.arguments.columns.push_back({routine.parameters[i].name, bindings.Bind(arguments[i])});
+  }
+  const bool aggregate = routine.kind == Routine::Kind::kAggregate;
+  const Result<ExprPtr> body = ResolveBody({.source = source,
+                                            .clause = "SQL function body",
+                                            .calls = aggregate ? scope.calls : nullptr,
+                                            .allows_aggregates = aggregate},
+                                           routine);
+  if (!body.ok()) return InvalidFunction(scope, routine, body.error(), at);
+  ExprPtr value = bindings.Around(*body);
+  if (scope.calls != nullptr)
+    scope.calls->expansions.push_back({routine.name, std::move(arguments), value});
+  return value;
+}
+
+Result<ExprPtr> CallJavaScript(const Scope& scope, const Routine& routine,
+                               std::vector<ExprPtr> arguments) {
+  scope.analysis().Expand(routine.body);
+  scope.analysis().NoteNondeterminism();
+  Call call{&kJavaScript, std::move(arguments)};
+  TARN_TRY(call.bound, CompileBody(routine));
+  return MakeExpr(*routine.result, std::move(call));
+}
+
+// What a JavaScript aggregate is called with: an array of its group's rows, then its constants.
+std::vector<ExprPtr> CollectGroup(const Scope& scope, const Routine& routine,
+                                  std::span<const ExprPtr> arguments, bool keeps_nulls) {
+  std::vector<ExprPtr> collected(1);
+  std::vector<ExprPtr> fields;
+  std::vector<ExprPtr> present;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool aggregated = routine.parameters[i].aggregated;
+    (aggregated ? fields : collected).push_back(arguments[i]);
+    if (aggregated && !keeps_nulls) present.push_back(Not(IsNull(arguments[i])));
+  }
+  collected[0] = CollectRows(scope, Tuple(std::move(fields)), And(std::move(present)));
+  return collected;
 }
 
 // ---- Table functions ----
@@ -210,7 +240,7 @@ Result<Type> CheckTableFunction(const Routine& routine, const Source& source) {
   TableExpansion expansion(routine, source);
   for (const Parameter& parameter : routine.parameters) {
     if (!parameter.table) {
-      expansion.AddValue(parameter.name, NullOf(*parameter.type));
+      expansion.AddValue(parameter.name, analysis.NewStandIn(*parameter.type));
       continue;
     }
     Output table;
@@ -238,14 +268,14 @@ Result<Type> CheckTableFunction(const Routine& routine, const Source& source) {
 Result<Type> CheckFunction(const Routine& routine, Source source) {
   const bool aggregate = routine.kind == Routine::Kind::kAggregate;
   Names aggregated;
-  std::vector<Computed> inputs;
+  std::vector<ColumnDef> inputs;
   for (const Parameter& parameter : routine.parameters) {
-    inputs.push_back(source.analysis.NewComputed(NullOf(*parameter.type)));
     if (aggregate && parameter.aggregated) {
-      aggregated.columns.push_back({parameter.name, MakeRef(inputs.back().column)});
+      inputs.push_back(source.analysis.NewColumn(*parameter.type));
+      aggregated.columns.push_back({parameter.name, MakeRef(inputs.back())});
     } else {
-      source.arguments.columns.push_back({parameter.name, MakeRef(inputs.back().column)});
-      inputs.pop_back();
+      source.arguments.columns.push_back(
+          {parameter.name, source.analysis.NewStandIn(*parameter.type)});
     }
   }
   Calls calls;
@@ -255,7 +285,7 @@ Result<Type> CheckFunction(const Routine& routine, Source source) {
                     .calls = &calls,
                     .allows_aggregates = aggregate};
   TARN_TRY(const ExprPtr body, ResolveBody(scope, routine));
-  const Regrouper regrouper(Compute(OneRow(), std::move(inputs))->columns, calls.uses);
+  const Regrouper regrouper(inputs, calls.uses);
   TARN_CHECK(regrouper.Apply(body, "SQL function body", {}));
   return body->type;
 }
@@ -270,31 +300,25 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
                     routine.kind == Routine::Kind::kTable ? "Table-valued function" : "Procedure",
                     routine.name);
   }
-  TARN_CHECK(RefuseModifiers(call, Format("user-defined function {}", routine.name), at));
-  TARN_TRY(const auto arguments,
-           ArrangeArguments(routine, call.arguments, false, routine.parameters.size(), at));
-  if (routine.javascript) return CallJavaScript(scope, routine, arguments);
-  if (aggregate) TARN_CHECK(CheckAggregateAllowed(scope, routine.name, at));
-  TARN_TRY(Source source, BodySource(scope.source, routine, at));
-  Bindings bindings(scope.analysis());
-  Calls::Expansion expansion{routine.name};
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const Parameter& parameter = routine.parameters[i];
-    const auto resolve = aggregate ? ResolveAggregatedArgument : ResolveArgument;
-    TARN_TRY(ExprPtr value, resolve(scope, routine, parameter, *arguments[i]));
-    source.arguments.columns.push_back({parameter.name, bindings.Bind(value)});
-    expansion.arguments.push_back(std::move(value));
+  ast::Call rest = call;
+  if (aggregate && routine.javascript) rest.nulls = ast::Call::Nulls::kDefault;
+  TARN_CHECK(RefuseModifiers(rest, Format("user-defined function {}", routine.name), at));
+  if (aggregate) {
+    TARN_CHECK(CheckAggregateAllowed(scope, routine.name, at));
+    ++scope.calls->aggregates_seen;
   }
-  if (aggregate) ++scope.calls->aggregates_seen;
-  const Result<ExprPtr> body = ResolveBody({.source = source,
-                                            .clause = "SQL function body",
-                                            .calls = aggregate ? scope.calls : nullptr,
-                                            .allows_aggregates = aggregate},
-                                           routine);
-  if (!body.ok()) return InvalidFunction(scope, routine, body.error(), at);
-  expansion.value = bindings.Around(*body);
-  if (scope.calls != nullptr) scope.calls->expansions.push_back(expansion);
-  return expansion.value;
+  TARN_TRY(const auto written,
+           ArrangeArguments(routine, call.arguments, false, routine.parameters.size(), at));
+  std::vector<ExprPtr> arguments;
+  for (size_t i = 0; i < written.size(); ++i) {
+    const auto resolve = aggregate ? ResolveAggregatedArgument : ResolveArgument;
+    TARN_TRY(arguments.emplace_back(), resolve(scope, routine, routine.parameters[i], *written[i]));
+  }
+  if (!routine.javascript) return ExpandFunction(scope, routine, std::move(arguments), at);
+  if (aggregate) {
+    arguments = CollectGroup(scope, routine, arguments, call.nulls == ast::Call::Nulls::kRespect);
+  }
+  return CallJavaScript(scope, routine, std::move(arguments));
 }
 
 Result<Output> CallTableRoutine(const Scope& scope, const Routine& routine,
@@ -381,9 +405,6 @@ Result<Output> ResolveTableArgument(const Scope& scope, const ast::Expr& argumen
 
 Result<std::optional<Type>> AnalyzeRoutine(Environment& environment, const Routine& routine) {
   if (routine.javascript) {
-    if (routine.kind == Routine::Kind::kAggregate) {
-      return NotImplemented("aggregate functions in JavaScript");
-    }
     TARN_CHECK(CompileBody(routine));
     return routine.result;
   }

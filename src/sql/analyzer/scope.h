@@ -128,6 +128,7 @@ struct Source {
   Names arguments;             // of a routine
   int view_depth = 0;
   int routine_depth = 0;
+  std::string_view routine;  // whose body this is
 
   // A stored text that this one uses. Its names resolve in `home`, or else where this one's do.
   Source Stored(Environment* home) const {

@@ -23,8 +23,11 @@ int IsPastDeadline(JSRuntime* /*runtime*/, void* deadline) {
 
 }  // namespace
 
-Interpreter::Interpreter(std::string name)
-    : name_(std::move(name)), runtime_(JS_NewRuntime()), context_(JS_NewContext(runtime_)) {
+Interpreter::Interpreter(std::string name, bool native_types)
+    : name_(std::move(name)),
+      native_types_(native_types),
+      runtime_(JS_NewRuntime()),
+      context_(JS_NewContext(runtime_)) {
   JS_SetMemoryLimit(runtime_, kMemoryLimit);
   JS_SetMaxStackSize(runtime_, kStackLimit);
   JS_SetInterruptHandler(runtime_, IsPastDeadline, &deadline_);
@@ -68,14 +71,33 @@ Error Interpreter::TakeException() {
   return QueryError("{} in JavaScript function {}", message, name_);
 }
 
-Status Interpreter::CheckSyntax(const std::string& source) {
+Status Interpreter::CheckSyntax(const std::string& source, bool module) {
   return Own(JS_Eval(context_, source.c_str(), source.size(), name_.c_str(),
-                     JS_EVAL_FLAG_COMPILE_ONLY))
+                     JS_EVAL_FLAG_COMPILE_ONLY | (module ? JS_EVAL_TYPE_MODULE : 0)))
       .status();
 }
 
 Result<JsValue> Interpreter::Evaluate(const std::string& source) {
   return Own(JS_Eval(context_, source.c_str(), source.size(), name_.c_str(), JS_EVAL_TYPE_GLOBAL));
+}
+
+Result<std::vector<JsValue>> Interpreter::Import(const std::string& source,
+                                                 std::span<const char* const> names) {
+  TARN_TRY(JsValue compiled, Own(JS_Eval(context_, source.c_str(), source.size(), name_.c_str(),
+                                         JS_EVAL_TYPE_MODULE | JS_EVAL_FLAG_COMPILE_ONLY)));
+  auto* module = static_cast<JSModuleDef*>(JS_VALUE_GET_PTR(compiled.get()));
+  TARN_TRY(JsValue running, Own(JS_EvalFunction(context_, compiled.Release())));
+  TARN_CHECK(Settled(std::move(running)));
+  TARN_TRY(const JsValue exports, Own(JS_GetModuleNamespace(context_, module)));
+  std::vector<JsValue> functions;
+  for (const char* name : names) {
+    TARN_TRY(JsValue function, Own(JS_GetPropertyStr(context_, exports.get(), name)));
+    if (JS_IsFunction(context_, function.get()) == 0) {
+      return QueryError("JavaScript function {} must export a function called {}", name_, name);
+    }
+    functions.push_back(std::move(function));
+  }
+  return functions;
 }
 
 Result<JsValue> Interpreter::Call(const JsValue& function, std::span<JsValue> arguments) {
@@ -106,8 +128,18 @@ Result<JsValue> Interpreter::FromText(std::string_view text) {
   return Own(JS_NewStringLen(context_, text.data(), text.size()));
 }
 
+Result<JsValue> Interpreter::FromBytes(std::string_view bytes) {
+  if (!native_types_) return FromText(ToBase64(bytes));
+  const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
+  TARN_TRY(const JsValue buffer, Own(JS_NewArrayBufferCopy(context_, data, bytes.size())));
+  JSValue arguments[] = {buffer.get(), JS_UNDEFINED, JS_UNDEFINED};
+  return Own(JS_NewTypedArray(context_, 1, arguments, JS_TYPED_ARRAY_UINT8));
+}
+
 Result<JsValue> Interpreter::FromCell(Cell cell) {
   if (cell.is_null()) return Own(JS_NULL);
+  if (native_types_ && cell.kind() == TypeKind::kInt64)
+    return Own(JS_NewBigInt64(context_, cell.integer()));
   switch (cell.kind()) {
     case TypeKind::kBool:
       return Own(JS_NewBool(context_, cell.As<bool>() ? 1 : 0));
@@ -116,7 +148,7 @@ Result<JsValue> Interpreter::FromCell(Cell cell) {
     case TypeKind::kString:
       return FromText(cell.text());
     case TypeKind::kBytes:
-      return FromText(ToBase64(cell.text()));
+      return FromBytes(cell.text());
     case TypeKind::kJson: {
       const std::string terminated(cell.text());
       return Own(JS_ParseJSON(context_, terminated.c_str(), terminated.size(), name_.c_str()));
@@ -204,6 +236,8 @@ Status Interpreter::AppendTo(ColumnBuilder& out, const JsValue& value) {
     case TypeKind::kDate:
     case TypeKind::kTimestamp:
       return JS_IsObject(value.get()) ? AppendMoment(out, value) : AppendFromText(out, value);
+    case TypeKind::kBytes:
+      return native_types_ ? AppendBytes(out, value) : AppendFromText(out, value);
     case TypeKind::kJson:
       return AppendJson(out, value);
     case TypeKind::kArray:
@@ -250,6 +284,21 @@ Status Interpreter::AppendMoment(ColumnBuilder& out, const JsValue& value) {
   const int64_t micros = static_cast<int64_t>(millis) * kMillisecond + fraction;
   if (!MicrosInRange(micros)) return CannotCoerce(value, out.type());
   out.AppendInteger(out.type().Is(TypeKind::kDate) ? DayOf(micros) : micros);
+  return Ok();
+}
+
+Status Interpreter::AppendBytes(ColumnBuilder& out, const JsValue& value) {
+  size_t offset = 0;
+  size_t length = 0;
+  size_t size = 0;
+  TARN_TRY(const JsValue buffer,
+           Own(JS_GetTypedArrayBuffer(context_, value.get(), &offset, &length, nullptr)));
+  const uint8_t* data = JS_GetArrayBuffer(context_, &size, buffer.get());
+  if (data == nullptr) return TakeException();
+  if (offset + length > size) return CannotCoerce(value, out.type());
+  result_bytes_ += length;
+  if (result_bytes_ > kMaxValueBytes) return ValueTooLarge();
+  out.AppendText({reinterpret_cast<const char*>(data) + offset, length});
   return Ok();
 }
 

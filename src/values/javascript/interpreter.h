@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/result.h"
@@ -37,8 +38,9 @@ class JsValue {
 // `resourcesExceeded`.
 class Interpreter {
  public:
-  // `name` is the function's, for messages.
-  explicit Interpreter(std::string name);
+  // `name` is the function's, for messages. With `native_types`, as in aggregates, INT64 is a
+  // BigInt and BYTES a Uint8Array rather than strings.
+  Interpreter(std::string name, bool native_types);
   ~Interpreter();
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
@@ -46,8 +48,12 @@ class Interpreter {
   // Starts the time limit afresh, on the calling thread. Precedes the calls below.
   void Begin();
 
-  Status CheckSyntax(const std::string& source);
+  Status CheckSyntax(const std::string& source, bool module = false);
   Result<JsValue> Evaluate(const std::string& source);
+  // Runs a module, and gives the function that it exports under each of `names`.
+  Result<std::vector<JsValue>> Import(const std::string& source,
+                                      std::span<const char* const> names);
+  JsValue Copy(const JsValue& value) { return {context_, JS_DupValue(context_, value.get())}; }
   // If the function returns a promise, gives what that settles to.
   Result<JsValue> Call(const JsValue& function, std::span<JsValue> arguments);
 
@@ -62,9 +68,11 @@ class Interpreter {
   Result<JsValue> Settled(JsValue value);
   Result<std::string> TextOf(const JsValue& value);
   Result<JsValue> FromText(std::string_view text);
+  Result<JsValue> FromBytes(std::string_view bytes);
   Result<JsValue> FromMoment(Cell cell);
   Result<JsValue> FromNested(Cell cell);
   Status AppendNested(ColumnBuilder& out, const JsValue& value);
+  Status AppendBytes(ColumnBuilder& out, const JsValue& value);
   Status AppendJson(ColumnBuilder& out, const JsValue& value);
   Status AppendNumber(ColumnBuilder& out, const JsValue& value);
   Status AppendMoment(ColumnBuilder& out, const JsValue& value);
@@ -72,6 +80,7 @@ class Interpreter {
   Error CannotCoerce(const JsValue& value, const Type& type);
 
   std::string name_;
+  bool native_types_;
   JSRuntime* runtime_;
   JSContext* context_;
   Micros deadline_ = 0;

@@ -14,6 +14,9 @@ struct JavaScriptSource {
   std::vector<std::string> parameters;
   std::string body;
   std::vector<std::string> libraries;  // source text that runs before the body
+  // The body is a module that exports an aggregate's steps. The kernel then takes an ARRAY with a
+  // STRUCT of the aggregated arguments for each row of a group, and after it the other arguments.
+  bool aggregate = false;
 };
 
 // Checks the syntax, running none of the code, and gives what JavaScriptKernel needs as
