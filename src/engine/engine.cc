@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <fstream>
 #include <thread>
-#include <unordered_map>
 
 #include "engine/cache/column_cache.h"
 #include "engine/duckdb/execution.h"
@@ -46,40 +45,6 @@ size_t ResidentBytes() {
   return resident_pages * getpagesize();
 }
 
-// The rows of a relation that only lists constants, which there is no need to plan.
-std::optional<Batch> ListedRows(const sql::Relation& relation) {
-  if (const auto* values = relation.As<sql::Values>()) return values->rows;
-  if (relation.As<sql::SingleRow>() != nullptr) return Batch{.rows = 1};
-  const auto* project = relation.As<sql::Project>();
-  if (project == nullptr) return std::nullopt;
-  const std::optional<Batch> input = ListedRows(*project->input);
-  if (!input) return std::nullopt;
-  std::unordered_map<int, const Column*> known;
-  for (size_t i = 0; i < input->columns.size(); ++i) {
-    known[project->input->columns[i].id] = &input->columns[i];
-  }
-  for (const sql::Computed& computed : project->computed) {
-    const auto* literal = computed.value->As<sql::Literal>();
-    const auto* reference = computed.value->As<sql::ColumnRef>();
-    if (reference == nullptr && (literal == nullptr || input->rows != 1)) return std::nullopt;
-    known[computed.column.id] =
-        literal != nullptr ? &literal->value.column() : known[reference->id];
-  }
-  Batch rows{.rows = input->rows};
-  for (const sql::ColumnDef& column : relation.columns) {
-    if (known[column.id] == nullptr) return std::nullopt;
-    rows.columns.push_back(*known[column.id]);
-  }
-  return rows;
-}
-
-Result<Profile> Deliver(Batch rows, std::span<const Type> types, const BatchSink& sink) {
-  for (size_t i = 0; i < types.size(); ++i) rows.columns[i] = rows.columns[i].WithType(types[i]);
-  const auto count = static_cast<int64_t>(rows.rows);
-  if (count > 0) TARN_CHECK(sink(std::move(rows)));
-  return Profile{.stages = {{.name = "Output", .rows_read = count, .rows_written = count}}};
-}
-
 }  // namespace
 
 struct Engine::Impl {
@@ -104,12 +69,20 @@ struct Engine::Impl {
   Result<Profile> Run(const Lowered& query, std::span<const Type> types, const RunOptions& options,
                       const BatchSink& sink) {
     bool delivered = false;
-    ++running;
-    Result<Profile> first = Execute(database, workers, query, types, options, [&](Batch batch) {
+    const BatchSink deliver = [&](Batch batch) {
       delivered = true;
       return sink(std::move(batch));
-    });
-    if (--running == 0 || delivered || !first.Is(Reason::kResourcesExceeded)) return first;
+    };
+    const auto attempt = [&] {
+      ++started;
+      Result<Profile> outcome = Execute(database, workers, query, types, options, deliver);
+      ++ended;
+      return outcome;
+    };
+    const size_t ended_before = ended;
+    Result<Profile> first = attempt();
+    const bool alone = started == ended_before + 1;
+    if (alone || delivered || !first.Is(Reason::kResourcesExceeded)) return first;
     std::unique_lock turn(second_try, std::defer_lock);
     const Micros patience = SteadyNow() + kLongestWaitForMemory;
     while (!turn.owns_lock() || memory.used() > cache.bytes() + memory.limit() / 8) {
@@ -117,7 +90,7 @@ struct Engine::Impl {
       if (SteadyNow() > patience) return first;
       if (turn.owns_lock() || !turn.try_lock()) std::this_thread::sleep_for(kMemoryPollInterval);
     }
-    return Execute(database, workers, query, types, options, sink);
+    return attempt();
   }
 
   // Starts the instance while the rest of the server does. A failure shows at the first query.
@@ -126,7 +99,8 @@ struct Engine::Impl {
   }
 
   const MemoryBudget& memory;
-  std::atomic<int> running = 0;
+  std::atomic<size_t> started = 0;
+  std::atomic<size_t> ended = 0;
   std::mutex second_try;
   Micros next_sweep = 0;
   ColumnCache cache;
@@ -149,8 +123,6 @@ Result<Profile> Engine::Run(const sql::RelationPtr& relation, const RunOptions& 
   if (options.cancellation != nullptr) TARN_CHECK(options.cancellation->Check());
   std::vector<Type> types;
   for (const sql::ColumnDef& column : relation->columns) types.push_back(column.type);
-  if (std::optional<Batch> rows = ListedRows(*relation))
-    return Deliver(*std::move(rows), types, sink);
   TARN_TRY(const Lowered query, Lower(relation));
   return impl_->Run(query, types, options, sink);
 }
