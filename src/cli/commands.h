@@ -75,6 +75,8 @@ Status LoadSample(const ClientOptions& client);
 Status Load(const ClientOptions& client, const LoadOptions& options);
 Status Authorize(const ClientOptions& client, const std::string& view, const std::string& dataset);
 Status ExplainAccess(const ClientOptions& client, const ExplainOptions& options);
+Status BackUp(const ClientOptions& client, const std::string& folder);
+Status Restore(const std::string& folder, const DataDirOption& data_dir);
 Status Check(const DataDirOption& data_dir);
 
 }  // namespace tarn::cli

@@ -21,7 +21,7 @@ constexpr Micros kTokenLifetime = 90 * kDay;
 // gcloud's names for the APIs that it is told to call on Tarn, served or not: one that is not
 // served then fails at once. It sends any other to a name under the universe domain.
 constexpr std::string_view kApis =
-    "ACCESSCONTEXTMANAGER CLOUDIDENTITY CLOUDQUOTAS STORAGETRANSFER "
+    "ACCESSCONTEXTMANAGER CLOUDIDENTITY CLOUDQUOTAS TRANSFER "
     "BIGQUERY BIGQUERYDATATRANSFER CLOUDASSET CLOUDBILLING CLOUDBUILD CLOUDFUNCTIONS CLOUDKMS "
     "CLOUDRESOURCEMANAGER CLOUDSCHEDULER DATACATALOG DATAFLOW DATAPROC EVENTARC IAM "
     "IAMCREDENTIALS LOGGING MONITORING PUBSUB RUN SECRETMANAGER SERVICEUSAGE";
@@ -127,6 +127,7 @@ class Environment {
       variables[Format("CLOUDSDK_API_ENDPOINT_OVERRIDES_{}", api)] = url_ + "/";
     }
     variables["CLOUDSDK_CORE_UNIVERSE_DOMAIN"] = "tarn.localhost";
+    variables["CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE"] = authority_;
     variables["CLOUDSDK_PROXY_TYPE"] = "http";
     variables["CLOUDSDK_PROXY_ADDRESS"] = client_.server().host;
     variables["CLOUDSDK_PROXY_PORT"] = std::to_string(client_.server().port);

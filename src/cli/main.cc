@@ -57,7 +57,7 @@ class Program {
     AddDemo();
     AddClock();
     AddAccessCommands();
-    AddCheck();
+    AddDataCommands();
     AddCompletion();
   }
 
@@ -251,7 +251,17 @@ class Program {
         });
   }
 
-  void AddCheck() {
+  void AddDataCommands() {
+    AddCommand(app_, "backup", "Copy a running server's data, as it is at one instant, to a folder",
+               "  tarn backup /mnt/backups/tarn", client_.data_dir,
+               [this] { return BackUp(client_, backup_); })
+        .add_option("folder", backup_, "New, empty, or an earlier backup to bring up to date")
+        ->required();
+    AddCommand(app_, "restore", "Make a new data directory from a backup",
+               "  tarn restore /mnt/backups/tarn --data-dir restored", client_.data_dir,
+               [this] { return Restore(backup_, client_.data_dir); })
+        .add_option("folder", backup_, "The backup")
+        ->required();
     AddCommand(app_, "check", "Verify the checksums of a data directory that is not being served",
                "  tarn check --data-dir /var/lib/tarn", client_.data_dir,
                [this] { return Check(client_.data_dir); });
@@ -266,6 +276,7 @@ class Program {
   QueryOptions query_;
   LoadOptions load_;
   ExplainOptions explain_;
+  std::string backup_;
   std::string view_;
   std::string dataset_;
   std::string duration_ = "1d";

@@ -210,3 +210,19 @@ def test_completion(typed, offered):
 def test_demo(tarn, project):
     assert "fells.monthly_revenue" in tarn("demo").stdout
     assert project.rows("SELECT COUNT(*) FROM fells.monthly_revenue") == [(12,)]
+
+
+def test_backup_and_restore(start_server, tmp_path):
+    server = start_server("--anonymous")
+    server.cli("query", "CREATE SCHEMA d; CREATE TABLE d.t AS SELECT 1 AS n")
+    backup = tmp_path / "backup"
+    asked = json.dumps({"folder": str(backup)})
+    assert server.request("POST", "/tarn/v1/backup", asked, {"Host": "warehouse.test"})[0] == 403
+    server.cli("backup", backup)
+    server.cli("query", "DROP TABLE d.t")
+    server.stop()
+    assert server.cli("restore", backup, check=False).returncode == 1
+    server.data_dir = str(tmp_path / "restored")
+    server.cli("restore", backup)
+    server.start()
+    assert server.cli("query", "--format=csv", "SELECT n FROM d.t").stdout == "n\n1\n"

@@ -10,6 +10,7 @@
 #include "base/memory_budget.h"
 #include "jobs/warehouse.h"
 #include "services/background.h"
+#include "storage/backup.h"
 
 namespace tarn::api::admin {
 namespace {
@@ -94,12 +95,31 @@ Result<Response> AdvanceClock(Call& call) {
   return JsonResponse({{"now", FormatRfc3339(call.services.clock.Now())}});
 }
 
+// It writes to a path of the caller's choice, so no role gives it, nor does `--anonymous`.
+Result<Response> WriteBackup(Call& call) {
+  if (!call.caller.is_owner() || call.caller.anonymous) {
+    return MakeError(Reason::kAccessDenied,
+                     "Access Denied: only the server's owner can back it up");
+  }
+  TARN_TRY(const JsonObject body, call.BodyJson());
+  TARN_TRY(const std::string folder, GetString(body, "folder"));
+  if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
+    return Invalid("A backup's folder must be an absolute path");
+  }
+  TARN_TRY(const storage::BackupSummary summary,
+           storage::WriteBackup(call.services.directory, call.services.meta, folder));
+  return JsonResponse({{"files", summary.files},
+                       {"copiedFiles", summary.copied_files},
+                       {"copiedBytes", summary.copied_bytes}});
+}
+
 Result<Response> ListRoutes(Call& call) {
   TARN_CHECK(call.services.access.Check(call.caller, "tarn.routes.list", "server"));
   return JsonResponse(ListJson("", "routes", call.backend.router.Describe(), ""));
 }
 
 constexpr Route kRoutes[] = {
+    {"POST", "/tarn/v1/backup", &WriteBackup},
     {"GET", "/tarn/v1/routes", &ListRoutes},
     {"GET", "/", &GoToConsole, Audience::kPublic},
     {"GET", "/healthz", &GetHealth, Audience::kPublic},

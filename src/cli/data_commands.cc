@@ -1,11 +1,30 @@
-// `tarn check`.
+// `tarn backup`, `tarn restore` and `tarn check`.
 #include "catalog/buckets.h"
-#include "cli/commands.h"
+#include "cli/client.h"
 #include "cli/terminal.h"
 #include "jobs/warehouse.h"
+#include "storage/backup.h"
 #include "storage/table_store.h"
 
 namespace tarn::cli {
+
+Status BackUp(const ClientOptions& client, const std::string& folder) {
+  TARN_TRY(const Client found, Client::Find(client));
+  TARN_TRY(const JsonObject done,
+           found.Call("POST", "/tarn/v1/backup", {{"folder", AbsolutePath(folder)}}));
+  Print(Format("Backed up to {}: copied {} of {} ({})\n", folder, IntegerAt(done, "copiedFiles"),
+               Count(IntegerAt(done, "files"), "file"),
+               FormatBytes(IntegerAt(done, "copiedBytes"))));
+  return Ok();
+}
+
+Status Restore(const std::string& folder, const DataDirOption& data_dir) {
+  TARN_TRY(const storage::BackupSummary done,
+           storage::RestoreBackup(AbsolutePath(folder), AbsolutePath(data_dir.path)));
+  Print(Format("Restored {} ({}) into {}\n", Count(done.copied_files, "file"),
+               FormatBytes(done.copied_bytes), data_dir.path));
+  return Ok();
+}
 
 Status Check(const DataDirOption& data_dir) {
   // Opening a warehouse would make one where there is none.
