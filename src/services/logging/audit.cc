@@ -5,6 +5,7 @@
 #include "catalog/governance/policy.h"
 #include "catalog/table.h"
 #include "jobs/job_record.h"
+#include "jobs/result_store.h"
 #include "services/logging/log_store.h"
 #include "services/logging/resource_types.h"
 
@@ -108,7 +109,7 @@ JsonArray TablesAt(const JsonObject& object, std::string_view key, std::string_v
   JsonArray names;
   const auto add = [&](const JsonObject& reference) {
     const Result<TableName> table = catalog::TableNameFromJson(reference, project);
-    if (!table.ok() || table->parent().hidden()) return;
+    if (!table.ok() || table->parent().temporary() || jobs::ResultStore::Holds(*table)) return;
     const std::string name = table->Resource();
     names.emplace_back(name.substr(0, name.find_first_of("$@", name.rfind('/'))));
   };
@@ -281,7 +282,9 @@ Status RecordAccess(jobs::Services& services, const catalog::Caller& caller,
     return Ok();
   JsonObject details;
   if (is_bigquery)
-    details = BigQueryMetadata("tableDataRead", {{"reason", "TABLEDATA_LIST_REQUEST"}});
+    details = BigQueryMetadata(
+        "tableDataRead", {{"reason", access.method.ends_with(".List") ? "TABLEDATA_LIST_REQUEST"
+                                                                      : "CREATE_READ_SESSION"}});
   details["requestMetadata"] = JsonObject{{"callerIp", caller.address}};
   if (!access.object.empty()) {
     details["resourceName"] = Format("projects/_/{}/objects/{}", access.resource, access.object);

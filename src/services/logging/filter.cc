@@ -31,6 +31,8 @@ using Node = Filter::Node;
 
 constexpr size_t kLongestFilter = 20'000;
 constexpr int kDeepestNesting = 50;
+constexpr int kMostPatterns = 100;
+constexpr int64_t kPatternBytes = 1 << 20;
 constexpr std::string_view kComparators[] = {"=~", "!~", "!=", "<=", ">=", "=", "<", ">", ":"};
 
 constexpr int64_t kSeverityStep = 100;
@@ -168,13 +170,16 @@ class Parser {
     return MakeTest({{"logName"}, "=~", pattern.substr(0, pattern.size() - 3) + "$"});
   }
 
-  Result<Node> MakeTest(Restriction restriction) const {
+  Result<Node> MakeTest(Restriction restriction) {
     if (adapt_) TARN_CHECK(adapt_(restriction));
     const auto& [path, comparator, value] = restriction;
     Node test{.kind = Node::Kind::kTest, .lower = ToLower(value), .time = ParseMoment(value)};
     if (const Result<double> number = ParseFloat64(value); number.ok()) test.number = *number;
     if (comparator.ends_with('~')) {
-      test.pattern = std::make_shared<const RE2>(value, RE2::Quiet);
+      if (++patterns_ > kMostPatterns) return Malformed("it has too many regular expressions");
+      RE2::Options options(RE2::Quiet);
+      options.set_max_mem(kPatternBytes);
+      test.pattern = std::make_shared<const RE2>(value, options);
       if (!test.pattern->ok()) return Invalid("Invalid filter: {}", test.pattern->error());
     } else if (path.size() == 1 && comparator != ":") {
       if (path[0] == "severity") test.severity = SeverityRank(value);
@@ -188,6 +193,7 @@ class Parser {
 
   Scanner in_;
   const Filter::Adapt& adapt_;
+  int patterns_ = 0;
 };
 
 std::partial_ordering Order(const Node& test, const Json& value, std::string_view text) {

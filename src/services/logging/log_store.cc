@@ -11,6 +11,7 @@
 #include "jobs/job_record.h"
 #include "services/logging/audit.h"
 #include "services/logging/resource_types.h"
+#include "values/text/utf8.h"
 
 namespace tarn::services::logging {
 namespace {
@@ -91,7 +92,10 @@ Status Store(jobs::Services& services, Entries entries, storage::Durability dura
       TARN_TRY(const std::optional<std::string> earlier, services.meta.Get(key));
       if (earlier || !staged.insert(key).second) continue;
       batch.Put(JournalKey(kArrivalPrefix, now), key);
-      batch.Put(std::move(key), ToText(entry));
+      // An entry may quote any bytes, and one that could not be read back would hide the others.
+      std::string text;
+      AppendRepairedUtf8(text, ToText(entry));
+      batch.Put(std::move(key), std::move(text));
     }
     return Ok();
   };

@@ -4,6 +4,7 @@
 
 #include "catalog/access.h"
 #include "catalog/governance/kinds.h"
+#include "catalog/names.h"
 
 namespace tarn::services {
 namespace {
@@ -64,7 +65,9 @@ constexpr ResourceType kLogBucket = {"buckets", "logging", "LogBucket", kLogging
 
 const ResourceType* TypeOfResource(std::string_view name) {
   const std::vector<std::string_view> parts = Split(name, '/');
-  if (parts.size() % 2 != 0 || name.find("/datasets/_") != std::string_view::npos) return nullptr;
+  if (parts.size() % 2 != 0 ||
+      name.find(Format("/datasets/{}", catalog::kTemporaryDatasetPrefix)) != std::string_view::npos)
+    return nullptr;
   const std::string_view collection = parts[parts.size() - 2];
   if (collection == "buckets" && parts.size() > 2) return &kLogBucket;
   const auto* type = std::ranges::find(kTypes, collection, &ResourceType::collection);

@@ -18,7 +18,7 @@ struct ResourceType {
   std::string Host() const { return Format("{}.googleapis.com", service); }
 };
 
-// nullptr for Tarn's own bookkeeping, and for hidden datasets and what they hold.
+// nullptr for Tarn's own bookkeeping, and for the datasets of scripts and what they hold.
 const ResourceType* TypeOfResource(std::string_view name);
 // "//bigquery.googleapis.com/projects/p/datasets/d". Requires a resource that has a type.
 std::string FullResourceName(std::string_view name);

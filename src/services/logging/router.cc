@@ -19,6 +19,7 @@ using catalog::Resource;
 using Entries = std::vector<JsonObject>;
 
 constexpr std::string_view kProgressPrefix = "sink/";
+constexpr std::string_view kErrorTable = "export_errors";
 constexpr Micros kRetryPause = 10 * kSecond;
 constexpr Micros kTrimPause = kHour;
 
@@ -136,7 +137,11 @@ Status DeliverToBucket(jobs::Services& services, const Sink& sink, Entries entri
   for (const auto& [hour, rows] : by_hour) {
     const std::string name =
         Format("{}:00:00_{}:59:59_{}.json", hour, hour.substr(hour.size() - 2), shard);
-    TARN_CHECK(WriteRows(services, sink.writer, {sink.bucket, name}, rows));
+    Status written = WriteRows(services, sink.writer, {sink.bucket, name}, rows);
+    // A log's id may make a name that no object can have.
+    if (written.Is(Reason::kInvalid))
+      written = WriteRows(services, sink.writer, {sink.bucket, PlainName(name)}, rows);
+    TARN_CHECK(written);
   }
   return Ok();
 }
@@ -150,12 +155,12 @@ Result<Entries> AppendEntries(jobs::Services& services, const Sink& sink,
   JsonArray fields = table ? ArrayAt(SchemaToJson(table->schema()), "fields") : JsonArray();
   Entries rows;
   Entries misfits;
-  for (JsonObject& entry : entries) {
+  for (const JsonObject& entry : entries) {
     JsonObject row = RowOfEntry(entry);
     if (FitRow(fields, row)) {
       rows.push_back(std::move(row));
     } else {
-      misfits.push_back(std::move(entry));
+      misfits.push_back(entry);
     }
   }
   if (rows.empty()) return misfits;
@@ -164,23 +169,29 @@ Result<Entries> AppendEntries(jobs::Services& services, const Sink& sink,
   MutableObject(load, "schema")["fields"] = std::move(fields);
   if (sink.partitioned && !table)
     load["timePartitioning"] = JsonObject{{"type", "DAY"}, {"field", "timestamp"}};
-  TARN_CHECK(LoadRows(services, sink.writer, name, rows, std::move(load)));
+  const Status loaded = LoadRows(services, sink.writer, name, rows, std::move(load));
+  // Rows that a table will never take must not hold up the sink.
+  if (loaded.Is(Reason::kInvalid) && !table_id.starts_with(kErrorTable)) return entries;
+  TARN_CHECK(loaded);
   return misfits;
 }
 
 // A table for each log, and each day unless partitioned. What does not fit goes to export_errors.
 Status DeliverToDataset(jobs::Services& services, const Sink& sink, Entries entries) {
-  const auto table_of = [&](std::string_view log, const JsonObject& entry) {
-    return PlainName(log) + (sink.partitioned ? "" : "_" + TimeDigits(entry, 10, ""));
+  const auto table_of = [&](std::string_view name, const JsonObject& entry) {
+    return std::string(name) + (sink.partitioned ? "" : "_" + TimeDigits(entry, 10, ""));
   };
   std::map<std::string, Entries> by_table;
-  for (JsonObject& entry : entries)
-    by_table[table_of(DecodedLogId(entry), entry)].push_back(std::move(entry));
+  for (JsonObject& entry : entries) {
+    std::string name = PlainName(DecodedLogId(entry));
+    if (name.starts_with(kErrorTable)) name.insert(0, "log_");
+    by_table[table_of(name, entry)].push_back(std::move(entry));
+  }
   std::map<std::string, Entries> errors;
   for (auto& [table, group] : by_table) {
     TARN_TRY(const Entries misfits, AppendEntries(services, sink, table, std::move(group)));
     for (const JsonObject& entry : misfits) {
-      errors[table_of("export_errors", entry)].push_back(
+      errors[table_of(kErrorTable, entry)].push_back(
           {{"logName", entry.at("logName")},
            {"timestamp", entry.at("timestamp")},
            {"insertId", entry.at("insertId")},
