@@ -6,6 +6,7 @@
 #include "api/bigquery/routes.h"
 #include "api/console/routes.h"
 #include "api/datacatalog/routes.h"
+#include "api/functions/routes.h"
 #include "api/governance/routes.h"
 #include "api/lineage/routes.h"
 #include "api/logging/routes.h"
@@ -15,6 +16,7 @@
 #include "api/transfer/routes.h"
 #include "api/uploads.h"
 #include "services/background.h"
+#include "services/functions/functions.h"
 #include "services/logging/router.h"
 #include "services/transfer/scheduler.h"
 
@@ -34,6 +36,7 @@ void AddAllRoutes(Router& router) {
   AddUploadRoutes(router);
   admin::AddServerRoutes(router);
   admin::AddProjectRoutes(router);
+  functions::AddRoutes(router);
   console::AddRoutes(router);
   gcs::AddRoutes(router);  // last, since the XML API takes any path as a bucket's
 }
@@ -41,6 +44,7 @@ void AddAllRoutes(Router& router) {
 void StartServices(services::Background& background) {
   background.Get<services::logging::LogRouter>();
   background.Get<services::transfer::Scheduler>();
+  background.Get<services::Functions>();
 }
 
 }  // namespace tarn::api

@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "cli/commands.h"
+#include "cli/functions_command.h"
 #include "cli/terminal.h"
 
 namespace tarn::cli {
@@ -54,6 +55,7 @@ class Program {
     AddToken();
     AddQuery();
     AddLoad();
+    AddFunctions();
     AddDemo();
     AddClock();
     AddAccessCommands();
@@ -150,6 +152,35 @@ class Program {
                          [this] { return PrintEnvironment(client_, json_); });
     AddProject(command);
     command.add_flag("--json", json_, "Print a JSON object, with null for a variable to unset");
+  }
+
+  void AddFunctions() {
+    CLI::App& functions = *app_.add_subcommand("functions", "Manage Cloud Functions");
+    functions.require_subcommand(1);
+    CLI::App& command = AddCommand(
+        functions, "deploy", "Deploy a folder of Python or Node code",
+        "  tarn functions deploy intake --source intake --runtime python312 --trigger-bucket inbox",
+        client_.data_dir, [this] { return DeployFunction(client_, deploy_); });
+    AddProject(command);
+    command.option_defaults()->always_capture_default();
+    command.add_option("name", deploy_.name, "The function's name")->required();
+    command.add_option("--runtime", deploy_.runtime, "Such as python312 or nodejs22")->required();
+    command.add_option("--source", deploy_.source, "The code's folder")
+        ->check(CLI::ExistingDirectory);
+    command.add_option("--entry-point", deploy_.entry_point, "What to call, if not the name");
+    command.add_option("--region", deploy_.region, "The function's region");
+    command.add_option("--trigger-bucket", deploy_.trigger_bucket,
+                       "Run on its events, not on HTTP");
+    command.add_option("--trigger-event", deploy_.trigger_event,
+                       "Or deleted, archived, metadataUpdated");
+    command.add_flag("--retry", deploy_.retry, "Deliver an event again if the function fails");
+    command.add_option("--service-account", deploy_.service_account, "The email that it acts as");
+    command.add_option("--env", deploy_.variables, "An environment variable, NAME=VALUE");
+    command.add_option("--secret", deploy_.secrets,
+                       "A variable from a secret, NAME=SECRET:VERSION");
+    command.add_option("--timeout", deploy_.timeout_seconds, "In seconds");
+    command.add_option("--memory", deploy_.memory, "The most that an instance may hold");
+    command.add_option("--max-instances", deploy_.max_instances, "0 is the default of 4");
   }
 
   void AddToken() {
@@ -275,6 +306,7 @@ class Program {
   ClientOptions client_;
   QueryOptions query_;
   LoadOptions load_;
+  DeployOptions deploy_;
   ExplainOptions explain_;
   std::string backup_;
   std::string view_;
