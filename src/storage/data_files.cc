@@ -96,9 +96,8 @@ Status DataFile::Seal() {
 void DataFile::Record(WriteBatch& batch) {
   if (recorded_) return;
   std::string key = keys::Named(keys::kFile, name_);
-  const auto changes = std::span(batch.changes);
-  if (std::any_of(changes.rbegin(), changes.rend(), [&](auto& put) { return put.key == key; }))
-    return;
+  if (staged_at_ < batch.changes.size() && batch.changes[staged_at_].key == key) return;
+  staged_at_ = batch.changes.size();
   std::string record;
   formats::PutInteger(record, size_);
   for (const uint32_t checksum : checksums_) formats::PutFixed(record, checksum);

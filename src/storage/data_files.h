@@ -45,6 +45,7 @@ class DataFile {
   const std::shared_ptr<DataFiles> files_;
   const std::string name_;
   std::atomic<bool> recorded_;
+  size_t staged_at_ = 0;  // where the last batch has its record; guarded by the commit lock
   std::unique_ptr<WritableFile> out_;
   int64_t size_ = 0;
   std::vector<uint32_t> checksums_;  // of a file that this process wrote

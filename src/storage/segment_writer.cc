@@ -13,6 +13,8 @@ namespace {
 // A whole write of up to this logical size needs no file.
 constexpr int64_t kInlineBytes = 256 << 10;
 constexpr int64_t kFileBytes = 256 << 20;
+// A file's footer is held in memory whole, by its writer and its readers.
+constexpr size_t kFileColumnChunks = 8192;
 constexpr size_t kSortBytesPerRow = sizeof(RowRef) + 16;
 // Fewer values than this are not worth another thread.
 constexpr size_t kParallelValues = 32'768;
@@ -180,7 +182,9 @@ class BufferedWriter final : public SegmentWriter {
       record.columns[i] = {field.id, ComputeStatistics(batch.columns[i])};
     }));
     if (in_file && width > 0) {
-      if (file_ && file_->size() >= kFileBytes) TARN_CHECK(CloseFile());
+      if (file_ && (file_->size() >= kFileBytes || groups_ * width >= kFileColumnChunks)) {
+        TARN_CHECK(CloseFile());
+      }
       if (!file_) TARN_CHECK(OpenFile());
       TARN_CHECK(parquet_->Append(batch));
       record.file = file_;

@@ -1,5 +1,4 @@
 import pytest
-
 from support.google_tools import enter_tarn_env
 
 

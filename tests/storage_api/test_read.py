@@ -7,7 +7,6 @@ import pyarrow as pa
 import pytest
 from google.api_core import exceptions
 from google.cloud.bigquery_storage_v1 import BigQueryReadClient
-
 from support.google_tools import enter_tarn_env
 
 EVERY_TYPE = """

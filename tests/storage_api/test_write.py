@@ -10,7 +10,6 @@ from google.api_core import exceptions
 from google.cloud.bigquery_storage_v1 import BigQueryWriteClient, types, writer
 from google.cloud.bigquery_storage_v1.services.big_query_write import transports
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
-
 from support.google_tools import enter_tarn_env, tarn_env
 from support.project import Project
 

@@ -1,7 +1,6 @@
 import io
 
 import pytest
-
 from support.google_tools import enter_tarn_env
 from support.project import Project
 from support.server import Server

@@ -9,7 +9,6 @@ from decimal import Decimal
 import fastavro
 import pyarrow.parquet as pq
 import pytest
-
 from support.server import ApiError
 
 SCALARS = """

@@ -1,3 +1,4 @@
+#include "../../fuzz/exercise_file.h"
 #include "formats/avro/avro.h"
 #include "formats/native.h"
 #include "formats/random_columns.h"
@@ -66,7 +67,7 @@ TEST(Formats, EveryTypeRoundTrips) {
 }
 
 TEST(Formats, AlteredFilesLoadOrAreRefusedAsInvalid) {
-  std::mt19937 random(2);
+  std::mt19937 random = Seeded(2);
   for (const Case chosen : kCases) {
     const Schema schema = SchemaFor(chosen.format);
     const std::string intact = Write(chosen, schema, RandomBatch(schema, 6, 3));
@@ -76,7 +77,26 @@ TEST(Formats, AlteredFilesLoadOrAreRefusedAsInvalid) {
       if (round % 4 == 0) bytes.resize(random() % bytes.size());
       const auto read = Read(chosen.format, schema, bytes);
       ASSERT_TRUE(read.ok() || read.Is(Reason::kInvalid)) << read.error().message;
+      const Status detected = fuzz::ExerciseFile(chosen.format, round % 2 == 0, bytes);
+      ASSERT_TRUE(detected.ok() || detected.Is(Reason::kInvalid)) << detected.error().message;
     }
+  }
+}
+
+TEST(Formats, AnyJumbleOfTextLoadsOrIsRefusedAsInvalid) {
+  const std::vector<std::string_view> pieces = Split(
+      ",~,~;~\t~\n~\n~\r~\"~ "
+      "~a~Total~1~0~.~-~:~/~2031~sep=~\xE5~{~}~[~]~\"k\":~{\"k\":~null~NaN~\\~May~PM~1,234~6/5/"
+      "2031",
+      '~');
+  std::mt19937 random = Seeded(7);
+  for (int round = 0; round < 4000; ++round) {
+    std::string text;
+    for (size_t count = random() % 40; count > 0; --count) text += pieces[random() % pieces.size()];
+    const Status read = fuzz::ExerciseFile(round % 4 == 0 ? FileFormat::kJson : FileFormat::kCsv,
+                                           round % 3 != 0, text);
+    ASSERT_TRUE(read.ok() || (read.Is(Reason::kInvalid) && IsValidUtf8(read.error().message)))
+        << text;
   }
 }
 
@@ -101,7 +121,7 @@ TEST(Formats, ShortRowsUnderAWideSchemaComeInSmallBatches) {
 }
 
 TEST(CsvSplitter, ChunksAreCutWhereRecordsEnd) {
-  std::mt19937 random(5);
+  std::mt19937 random = Seeded(5);
   for (int round = 0; round < 6000; ++round) {
     const CsvDialect dialect{.quoted_newlines = true, .spaced = round % 2 == 0};
     std::string text(random() % 24, ' ');

@@ -21,6 +21,8 @@ inline void Must(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.error().message);
 }
 
+inline std::mt19937 Seeded(uint32_t seed) { return std::mt19937(seed); }
+
 inline std::vector<std::string_view> Spellings(TypeKind kind) {
   using enum TypeKind;
   switch (kind) {

@@ -100,7 +100,7 @@ void RunWorkload(const Store& store, Expectation& expected) {
 // Returns how many steps there were.
 int FailEachStep(bool lasting,
                  const std::function<void(FaultyFileSystem&, const std::function<bool()>&)>& arm) {
-  std::mt19937 random(1);
+  std::mt19937 random = Seeded(1);
   for (int failing = 0;; ++failing) {
     SCOPED_TRACE(failing);
     const ScratchFolder folder;
@@ -121,7 +121,7 @@ TEST(Faults, APowerCutAtAnyStepLosesNothingAcknowledged) {
   const ScratchFolder folder;
   FaultyFileSystem files(folder.path);
   Expectation expected;
-  std::mt19937 random(2);
+  std::mt19937 random = Seeded(2);
   int steps = 0;
   files.before = [&](Step) {
     SCOPED_TRACE(++steps);

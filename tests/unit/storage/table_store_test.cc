@@ -201,7 +201,7 @@ TEST_F(StoreTest, ADirectoryIsRefusedIfBusyNewerOrSomeoneElses) {
 }
 
 TEST_F(StoreTest, AgreesWithAPlainModel) {
-  std::mt19937 random(4);
+  std::mt19937 random = Seeded(4);
   std::map<std::string, std::map<Micros, Ids>> model;
   Micros horizon = 0;
   const auto now = [&](const std::string& table) {
