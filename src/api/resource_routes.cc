@@ -3,18 +3,12 @@
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "catalog/governance/kinds.h"
+#include "jobs/metadata/camel_case.h"
 
 namespace tarn::api {
 namespace {
 
-std::string CamelCase(std::string_view name) {
-  std::string camel;
-  for (const std::string_view word : Split(name, '_')) {
-    camel += camel.empty() || word.empty() ? std::string(word)
-                                           : ToUpper(word.substr(0, 1)).append(word.substr(1));
-  }
-  return camel;
-}
+using jobs::CamelCase;
 
 std::string NumericId() {
   constexpr int64_t kTwelveDigits = 100'000'000'000;
