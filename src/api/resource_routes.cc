@@ -1,5 +1,7 @@
 #include "api/resource_routes.h"
 
+#include <algorithm>
+
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "catalog/governance/kinds.h"
@@ -78,7 +80,14 @@ JsonObject ResourceJson(const catalog::Resource& resource) {
 }
 
 Response DoneOperation(JsonObject response) {
-  JsonObject operation{{"name", "operations/done"}, {"done", true}};
+  // Nothing is stored of it, so its name says what it made.
+  std::string subject = response.contains("projectNumber")
+                            ? Format("projects/{}", StringAt(response, "projectId"))
+                            : std::string(StringAt(response, "name"));
+  std::ranges::replace(subject, '/', '~');
+  JsonObject operation{
+      {"name", subject.empty() ? "operations/done" : Format("operations/{}.done", subject)},
+      {"done", true}};
   operation["response"] = std::move(response);
   return JsonResponse(operation);
 }

@@ -1,4 +1,6 @@
 // Resource Manager: the organization, folders, and where projects stand in them.
+#include <algorithm>
+
 #include "api/governance/routes.h"
 #include "api/resource_routes.h"
 #include "catalog/governance/kinds.h"
@@ -97,8 +99,17 @@ Result<Response> GetAncestry(Call& call) {
   return JsonResponse(ListJson("", "ancestor", std::move(ancestors), ""));
 }
 
-// Every operation that Tarn gives out is done already, but some clients ask again.
-Result<Response> GetOperation(Call& /*call*/) { return DoneOperation({}); }
+// Every operation that Tarn gives out is done already, but Resource Manager's clients ask again.
+Result<Response> GetOperation(Call& call) {
+  std::string name = call.Argument("subject");
+  std::ranges::replace(name, '~', '/');
+  const bool is_project = name.starts_with("projects/");
+  if (std::ranges::count(name, '/') != 1 || (!is_project && !name.starts_with("folders/")))
+    return DoneOperation({});
+  TARN_TRY(const ResourcePtr subject,
+           RegistryOf(call).Get(call.caller, is_project ? kProjects.kind : kFolders.kind, name));
+  return DoneOperation(is_project ? ProjectToJson(*subject) : ResourceJson(*subject));
+}
 
 constexpr Route kRoutes[] = {
     {"POST", "/v1/organizations:search", &SearchOrganizations},
@@ -114,6 +125,7 @@ constexpr Route kRoutes[] = {
     {"POST", "/v1/projects/{id}:setIamPolicy", &Styled<ResourcePolicy, kProjects>},
     {"POST", "/v1/projects/{id}:testIamPermissions", &Styled<ResourcePolicy, kProjects>},
     {"GET", "/v1/operations/done", &GetOperation},
+    {"GET", "/v1/operations/{subject}.done", &GetOperation},
 };
 
 }  // namespace
