@@ -15,5 +15,11 @@ export const route = new Store(read());
 addEventListener("hashchange", () => route.set(read()));
 
 export const href = (...parts: string[]) => `#/${parts.map(encodeURIComponent).join("/")}`;
-export const go = (...parts: string[]) => location.assign(href(...parts));
+
+/** Changes the view at once, where the browser would wait for its next event. */
+export function go(...parts: string[]) {
+  location.assign(href(...parts));
+  route.set(read());
+}
+
 export const redirect = (...parts: string[]) => location.replace(href(...parts));

@@ -59,3 +59,17 @@ scenario("a CSV file keeps formulas as text and numbers as numbers", async (visi
   const csv = await text(await (await download).createReadStream());
   assert.equal(csv, `"sum","n","said","none"\n"'=1+1",-2,"say ""hi""",\n`);
 });
+
+scenario("a saved query outlives its tab", async (visit) => {
+  await visit.open("query");
+  await visit.fill("Query", "SELECT 'kept'");
+  await visit.click("Save");
+  await visit.fill("Name", "Keeper");
+  await visit.submit();
+  await visit.click("Close Keeper");
+  await visit.see("This project is empty");
+  await visit.page.reload();
+  await visit.follow("Keeper");
+  await visit.see("'kept'");
+  assert.equal(await visit.page.locator(".query-tabs a").count(), 1);
+});

@@ -1,7 +1,8 @@
 // Cloud Functions: the list, one function with its log, and writing a new one.
+import { python } from "@codemirror/lang-python";
 import { strToU8, zipSync } from "fflate";
 import { Plus, Trash2 } from "lucide-preact";
-import { useRef } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { LogEntries } from "../admin/logs";
 import type { Catalog } from "../api/catalog";
 import { call, get, list, post, upload, url } from "../api/http";
@@ -30,12 +31,19 @@ interface Operation {
 
 const HTTP_TRIGGER = "An HTTP request";
 const BUCKET_TRIGGER = "A new file in ";
-const FIRST_SOURCE = `import functions_framework
+const EVENT_SOURCE = `import functions_framework
 
 
 @functions_framework.cloud_event
 def main(event):
     print(f"{event.data['name']} arrived in {event.data['bucket']}")
+`;
+const HTTP_SOURCE = `import functions_framework
+
+
+@functions_framework.http
+def main(request):
+    return f"Hello, {request.args.get('name', 'walker')}"
 `;
 
 const collection = (project: string, region: string) =>
@@ -89,22 +97,31 @@ async function deploy(project: string, value: FormValues, source: string) {
 }
 
 function NewFunction({ project, catalog }: { project: string; catalog?: Catalog }) {
-  const source = useRef(FIRST_SOURCE);
   const triggers = [
     ...(catalog?.buckets ?? []).map(({ name }) => BUCKET_TRIGGER + name),
     HTTP_TRIGGER,
   ];
+  const [trigger, setTrigger] = useState(triggers[0]);
+  const [edited, setEdited] = useState<string>();
+  const example = trigger === HTTP_TRIGGER ? HTTP_SOURCE : EVENT_SOURCE;
+  const source = edited ?? example;
   return (
-    <Form action="Deploy" onSubmit={(value) => deploy(project, value, source.current)}>
+    <Form action="Deploy" onSubmit={(value) => deploy(project, value, source)}>
       <div class="pair">
         <Input label="Name" />
         <Input label="Region" initial="us-central1" />
-        <Input label="Trigger" choices={triggers} />
+        <Input label="Trigger" choices={triggers} onPick={setTrigger} />
         <Input label="Entry point" initial="main" />
       </div>
       <Input label="Packages" hint="As in requirements.txt, with spaces between them" optional />
       <h3>main.py</h3>
-      <Editor label="main.py" initial={FIRST_SOURCE} onChange={(text) => (source.current = text)} />
+      <Editor
+        key={example}
+        label="main.py"
+        initial={source}
+        extensions={python()}
+        onChange={setEdited}
+      />
     </Form>
   );
 }

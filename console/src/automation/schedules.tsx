@@ -50,7 +50,10 @@ export function scheduleQuery({ project, name, sql }: Query) {
       <Input label="Name" initial={name} />
       <Input label="Repeats" initial="every 24 hours" />
       <Input label="Location" initial="US" />
-      <p class="muted">The SQL must write its own result, as INSERT, MERGE and CREATE TABLE do.</p>
+      <p class="muted">
+        A schedule that is only an interval first runs at once. The SQL must write its own result,
+        as INSERT, MERGE and CREATE TABLE do.
+      </p>
     </Form>,
   );
 }

@@ -170,8 +170,7 @@ export function QueryPage({
   function close(query: Query) {
     const other = tabs.findLast((tab) => tab !== query);
     if (query === current) go(project, ...(other ? ["query", other.id] : []));
-    // Only once the address has changed, or this page would open another tab in its place.
-    setTimeout(() => updateQuery(query.id, { open: false }), 50);
+    updateQuery(query.id, { open: false });
   }
   return (
     <>

@@ -85,17 +85,18 @@ interface InputProps {
   secret?: boolean;
   /** Makes it a menu. */
   choices?: string[];
+  onPick?: (choice: string) => void;
 }
 
 /** Its value is read by its label. */
-export function Input({ label, initial, hint, optional, secret, choices }: InputProps) {
+export function Input({ label, initial, hint, optional, secret, choices, onPick }: InputProps) {
   const common = { name: label, required: !optional };
   const text = { ...common, defaultValue: initial, placeholder: hint, autocomplete: "off" };
   return (
     <label class="input">
       <span>{label}</span>
       {choices ? (
-        <select {...common}>
+        <select {...common} onChange={(event) => onPick?.(event.currentTarget.value)}>
           {choices.map((choice) => (
             <option key={choice}>{choice}</option>
           ))}
