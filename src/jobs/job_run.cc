@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "jobs/result_store.h"
 #include "jobs/script/script.h"
+#include "jobs/slots/slots.h"
 #include "jobs/table_write.h"
 #include "jobs/transfer/transfer.h"
 
@@ -232,6 +233,7 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
                             : kind == "copy" ? RunCopy(context)
                                              : RunExtract(context, context.configuration);
   note_tolerated();
+  DescribeSlots(context, kind, extra_statistics_);
   location = context.location;
   if (outcome.ok()) TARN_CHECK(KeepRows(context, *outcome));
   return outcome;

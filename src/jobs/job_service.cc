@@ -8,6 +8,7 @@
 #include "jobs/job_queue.h"
 #include "jobs/job_run.h"
 #include "jobs/result_store.h"
+#include "jobs/slots/slots.h"
 
 namespace tarn::jobs {
 namespace {
@@ -127,6 +128,7 @@ Result<JobPtr> JobService::Insert(const catalog::Caller& caller, const std::stri
   const bool fresh_id = request.generated_id;
   const bool batch = request.batch;
   const bool dry_run = request.dry_run;
+  Slots slots = FindSlots(services.resources, project, name.location, request.kind);
   auto run = std::make_shared<JobRun>(caller, std::move(request), now, std::move(upload));
   if (dry_run) {
     run->Run(services, impl_->sessions);
@@ -134,10 +136,11 @@ Result<JobPtr> JobService::Insert(const catalog::Caller& caller, const std::stri
     return run;
   }
   TARN_CHECK(impl_->Register(name, fresh_id, run));
-  Status queued = impl_->queue.Submit(batch, [impl = impl_.get(), run, name] {
+  const auto work = [impl = impl_.get(), run, name] {
     run->Run(impl->services, impl->sessions);
     impl->Retire(name);
-  });
+  };
+  Status queued = impl_->queue.Submit(batch, work, std::move(slots), run.get());
   if (!queued.ok()) {
     impl_->Forget(name);
     return queued;
@@ -187,6 +190,7 @@ Result<catalog::Page<JsonObject>> JobService::List(const catalog::Caller& caller
 Result<JobPtr> JobService::Cancel(const catalog::Caller& caller, const JobName& name) {
   TARN_TRY(RunPtr job, impl_->Find(caller, name, "bigquery.jobs.update"));
   job->Cancel();
+  impl_->queue.Expedite(job.get());
   return job;
 }
 

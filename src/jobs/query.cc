@@ -10,6 +10,7 @@
 #include "jobs/materialized_view.h"
 #include "jobs/query_plan.h"
 #include "jobs/result_store.h"
+#include "jobs/slots/slots.h"
 #include "jobs/table_write.h"
 #include "sql/tree_walk.h"
 #include "values/cast.h"
@@ -160,8 +161,7 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
   const Cost estimate = CostOf(plan.uses, true);
   TARN_CHECK(ChargeQuota(context, estimate.bytes_billed));
   const Micros start = context.services.clock.Now();
-  Result<engine::Profile> ran =
-      context.services.engine.Run(plan.relation, {.cancellation = &context.cancellation}, sink);
+  Result<engine::Profile> ran = RunInSlots(context, plan.relation, sink);
   if (ran.ok()) CreditSkippedBlocks(*ran, plan.uses);
   cost = CostOf(plan.uses, false);
   TARN_CHECK(ChargeQuota(context, (ran.ok() ? cost.bytes_billed : 0) - estimate.bytes_billed));

@@ -249,3 +249,36 @@ def test_jobs_by_organization_spans_projects(start_server):
     sql = "SELECT project_id FROM region-us.INFORMATION_SCHEMA.{} WHERE statement_type LIKE 'CR%'"
     assert first.rows(sql.format("JOBS_BY_ORGANIZATION")) == [(second.id,)]
     assert first.rows(sql.format("JOBS_BY_PROJECT")) == []
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_loose_spellings_are_taken_unless_the_server_is_strict(start_server, strict):
+    server = start_server(*["--strict"] * strict)
+    project = Project(server)
+    server.call("POST", f"/storage/v1/b?project={project.id}", {"name": "lake"})
+    server.request("POST", "/upload/storage/v1/b/lake/o?uploadType=media&name=k%3D7/a", b"n\n1\n")
+    for sql, rows in [
+        (f"CREATE TABLE `{project.id}:d.t` AS SELECT 1 AS n; SELECT n FROM t", [(1,)]),
+        (
+            "CREATE EXTERNAL TABLE e OPTIONS (format = 'CSV', uris = ['gs://lake/*'], "
+            "hive_partition_uri_prefix = 'gs://lake'); SELECT k, n FROM e",
+            [(7, 1)],
+        ),
+    ]:
+        if strict:
+            with pytest.raises(ApiError, match="invalidQuery"):
+                project.run(sql)
+        else:
+            assert project.rows(sql) == rows
+
+
+def test_a_javascript_aggregate(project):
+    code = """
+        export function initialState() { return {n: 0}; }
+        export function aggregate(state, x) { state.n += x; }
+        export function merge(state, other) { state.n += other.n; }
+        export function finalize(state) { return state.n; }"""
+    project.run(
+        f"CREATE AGGREGATE FUNCTION d.total(x FLOAT64) RETURNS FLOAT64 LANGUAGE js AS '''{code}'''"
+    )
+    assert project.rows("SELECT d.total(x) FROM UNNEST([1.5, 2]) AS x") == [(3.5,)]

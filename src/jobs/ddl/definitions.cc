@@ -172,10 +172,7 @@ Status CheckSignature(const Routine& routine) {
     }
   }
   if (!routine.javascript) return Ok();
-  if (routine.kind == Routine::Kind::kAggregate) {
-    return NotImplemented("JavaScript aggregate functions");
-  }
-  if (routine.kind != Routine::Kind::kScalar) {
+  if (routine.kind == Routine::Kind::kTable || routine.kind == Routine::Kind::kProcedure) {
     return QueryError("Table functions and procedures cannot be written in JavaScript");
   }
   return routine.result ? Ok() : QueryError("A JavaScript function must specify its return type");

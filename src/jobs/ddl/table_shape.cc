@@ -178,7 +178,7 @@ Status ApplyHiveColumns(Context& context, const std::vector<ast::ColumnDefinitio
                         JsonObject& hive) {
   std::string prefix(StringAt(hive, "sourceUriPrefix"));
   if (prefix.empty()) {
-    return QueryError("WITH PARTITION COLUMNS needs the option hive_partition_uri_prefix");
+    return QueryError("Hive partitioning needs the option hive_partition_uri_prefix");
   }
   hive["mode"] = columns.empty() ? "AUTO" : "CUSTOM";
   for (const ast::ColumnDefinition& column : columns) {
@@ -309,6 +309,9 @@ Status ApplySourceClauses(Context& context, const ast::TableShape& shape, JsonOb
                             MutableObject(source, "hivePartitioningOptions"));
   }
   if (!source.contains("hivePartitioningOptions")) return Ok();
+  if (context.Tolerate("hive partitioning without WITH PARTITION COLUMNS")) {
+    return ApplyHiveColumns(context, {}, MutableObject(source, "hivePartitioningOptions"));
+  }
   return QueryError("The options for hive partitioning need WITH PARTITION COLUMNS");
 }
 

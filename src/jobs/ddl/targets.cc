@@ -11,10 +11,8 @@ using ast::Object;
 using catalog::TableName;
 
 Status CheckSpelling(Context& context, const ast::Path& path) {
-  if (!path.legacy_colon || context.Tolerate("a colon between project and dataset")) return Ok();
-  return SqlError(path.at,
-                  "Project name needs to be separated by dot from dataset name, not by colon in "
-                  "table name \"{}\"",
+  if (!path.legacy_colon || context.Tolerate("project:dataset.table in SQL")) return Ok();
+  return SqlError(path.at, "Syntax error: Unexpected \":\"; write the name as `{}`",
                   path.ToString());
 }
 

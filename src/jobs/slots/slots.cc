@@ -85,7 +85,7 @@ Result<engine::Profile> RunInSlots(Context& context, const sql::RelationPtr& rel
   JobQueue::Seat* seat = JobQueue::CurrentSeat();
   if (seat == nullptr) return context.services.engine.Run(relation, options, sink);
   seat->Move(FindSlots(context.services.resources, context.project, context.location, "query"));
-  options.weight = seat->weight();
+  options.live_weight = &seat->weight();
   TARN_TRY(engine::Profile profile, context.services.engine.Run(relation, options, sink));
   TARN_CHECK(seat->Pay(profile.cpu_time, context.cancellation));
   return profile;

@@ -180,6 +180,7 @@ Result<ResourcePtr> Assign(jobs::Services& services, const catalog::Caller& call
                            const std::string& replaced) {
   if (id.empty()) id = RandomHex(16);
   catalog::EraseMembers(document, "name state");
+  if (IntegerAt(document, "precedence", -1) == 0) document.erase("precedence");  // bq's default
   DropNulls(document);
   if (const std::string_view assignee = StringAt(document, "assignee");
       caller.is_owner() && assignee.starts_with("projects/")) {
