@@ -16,7 +16,11 @@ PUBLIC = [
     "GET /$discovery/rest",
     "GET /discovery/v1/apis/bigquery/v2/rest",
     "* /upload/session",
+    "PUT /_functions/uploads/*",
 ]
+
+# These identify their caller themselves, since a function can be opened to everyone.
+SELF_GUARDED = ["* /_functions/run/*"]
 
 # The only routes that answer any member. They show just what that member may see.
 FOR_ANY_MEMBER = [
@@ -28,7 +32,11 @@ FOR_ANY_MEMBER = [
     "GET /tarn/v1/functions",
     "GET /v1/roles*",
     "POST /v1/organizations:search",
-    "GET /v1/operations/done",
+    "GET /v1/operations/*",
+    "GET /v1/projects/{project}/locations",
+    "GET /v1/projects/{project}/locations/{location}/functions",
+    "GET */locations/{location}/runtimes",
+    "GET */locations/{location}/defaultServiceAccount",
 ]
 
 # What a caller must hold, as one role on the project, for the calls that move data.
@@ -69,7 +77,7 @@ def status_of(project, route, headers):
     path = re.sub(r"\{(\w+)\}", lambda found: names.get(found[1], "x"), route["path"])
     if route["path"].endswith("/b"):
         path += f"?project={project.id}"
-    body = None if route["method"] in ("GET", "DELETE") else b"{}"
+    body = None if route["method"] in ("GET", "HEAD", "DELETE") else b"{}"
     return project.server.request(route["method"], path, body, headers)[0]
 
 
@@ -79,9 +87,11 @@ def bearer(project, member):
 
 def test_no_one_is_let_in(furnished):
     routes = furnished.server.call("GET", "/tarn/v1/routes")["routes"]
-    assert [route for route in routes if route["public"] != listed(route, PUBLIC)] == []
+    assert [
+        route for route in routes if route["public"] != listed(route, PUBLIC + SELF_GUARDED)
+    ] == []
     no_one = {"X-Forwarded-For": "127.0.0.1"}
-    guarded = [route for route in routes if not route["public"]]
+    guarded = [route for route in routes if not listed(route, PUBLIC)]
     assert len(guarded) > 200
     assert [route for route in guarded if status_of(furnished, route, no_one) != 401] == []
 
@@ -91,10 +101,10 @@ def test_a_member_with_no_role_can_do_nothing(furnished):
     answered = [
         f"{route['method']} {route['path']}: {status}"
         for route in furnished.server.call("GET", "/tarn/v1/routes")["routes"]
-        if not route["public"] and not listed(route, FOR_ANY_MEMBER)
+        if not listed(route, PUBLIC + FOR_ANY_MEMBER)
         if (status := status_of(furnished, route, headers)) not in (400, 403, 404, 501)
     ]
-    assert answered == []
+    assert not answered, "\n".join(answered)
     assert furnished.rows("SELECT n + d.t() FROM t") == [(2,)]
     assert furnished.server.request("GET", "/kept/n")[2] == b"x"
 

@@ -89,3 +89,7 @@ def test_gcloud_makes_key_files(shell, project, server, tmp_path):
     )
     key = json.loads((tmp_path / "k.json").read_text())
     assert (key["client_email"], key["token_uri"]) == (email, f"{server.url}/token")
+
+
+def test_an_api_that_tarn_lacks_ends_at_tarn(shell):
+    assert "Tarn serves no GET /sql/" in shell.attempt("gcloud", "sql", "instances", "list").stderr

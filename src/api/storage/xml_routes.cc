@@ -241,11 +241,17 @@ Result<Response> RemoveBucket(Call& call) {
   return NoContent();
 }
 
-// A path that cannot start with a bucket's name was meant for some other API.
+// gcloud sends the APIs that it has no endpoint for to names such as sqladmin.tarn.localhost.
+bool IsForAnotherApi(const Call& call) {
+  const std::string_view host = http::SplitAuthority(call.request.host).host;
+  return (host.ends_with(".tarn.localhost") && !host.starts_with("storage.")) ||
+         !catalog::ValidateBucketName(call.Argument("bucket")).ok();
+}
+
 template <Result<Response> (*kHandler)(Call&)>
 constexpr Route XmlRoute(std::string_view method, std::string_view path) {
   const auto handle = [](Call& call) -> Result<Response> {
-    if (catalog::ValidateBucketName(call.Argument("bucket")).ok()) return kHandler(call);
+    if (!IsForAnotherApi(call)) return kHandler(call);
     return ErrorResponse(NoSuchRoute(call.request.method, call.request.path));
   };
   return {method, path, handle};
