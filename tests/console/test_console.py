@@ -5,7 +5,6 @@ import shutil
 import subprocess
 
 import pytest
-
 from support.server import ROOT, ApiError
 
 SCENARIOS = sorted((ROOT / "console/tests").glob("*.test.ts"))
