@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 
 import pytest
-
 from support.server import ApiError
 
 MANUAL = Path(__file__).parents[2] / "docs" / "functions.md"
