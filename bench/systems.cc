@@ -103,7 +103,7 @@ const std::string& Client::Send(const char* method, const std::string& path, std
     curl_easy_setopt(curl_, CURLOPT_HTTPGET, 1L);
   } else {
     headers = curl_slist_append(headers, Format("Content-Type: {}", content_type).c_str());
-    curl_easy_setopt(curl_, CURLOPT_POSTFIELDS, body.data());
+    curl_easy_setopt(curl_, CURLOPT_POSTFIELDS, static_cast<const void*>(&body.front()));
     curl_easy_setopt(curl_, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   }
   curl_easy_setopt(curl_, CURLOPT_CUSTOMREQUEST, method);

@@ -252,7 +252,7 @@ bool SubtotalTable::Allocate(size_t most_groups) {
     cells.value_word = fresh_group.size() + (cells.nullable ? 1 : 0);
     fresh_group.resize(cells.value_word);
     WithMeasure(cells.measure, [&](auto start, auto /*combine*/) {
-      fresh_group.resize(cells.value_word + sizeof start / sizeof(int64_t));
+      fresh_group.resize(cells.value_word + (std::is_same_v<decltype(start), Numeric> ? 2 : 1));
       std::memcpy(&fresh_group[cells.value_word], &start, sizeof start);
     });
   }
