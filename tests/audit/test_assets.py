@@ -58,7 +58,8 @@ def test_the_past(site):
     site.run("CREATE TABLE gone (n INT64); ALTER SCHEMA d SET OPTIONS (description = 'then')")
     then = site.now()
     site.run(
-        "DROP TABLE gone; CREATE TABLE fresh (n INT64); ALTER SCHEMA d SET OPTIONS (description = 'now')"
+        "DROP TABLE gone; CREATE TABLE fresh (n INT64);"
+        "ALTER SCHEMA d SET OPTIONS (description = 'now')"
     )
     path = f"/v1/{site.name}/assets?contentType=RESOURCE&assetTypes=bigquery.*"
     for time, table, description in ((f"&readTime={then}", "gone", "then"), ("", "fresh", "now")):

@@ -199,7 +199,8 @@ def test_a_hidden_dataset_is_logged_like_any_other(site):
 
 def test_retention(site):
     site.run(
-        "CREATE TABLE t OPTIONS (expiration_timestamp = CURRENT_TIMESTAMP() + INTERVAL 1 DAY) AS SELECT 1 AS n"
+        "CREATE TABLE t OPTIONS (expiration_timestamp = CURRENT_TIMESTAMP() + INTERVAL 1 DAY)"
+        " AS SELECT 1 AS n"
     )
     site.write({"textPayload": "old"})
     bucket = f"/v2/{site.name}/locations/global/buckets/_Default?updateMask=retentionDays"

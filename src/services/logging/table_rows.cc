@@ -91,9 +91,9 @@ JsonObject RowOfEntry(const JsonObject& entry) {
     audit.erase("@type");
     for (const char* key : {"metadata", "response"}) {
       if (!audit.contains(key)) continue;
-      std::string text = ToText(audit[key]);
+      const std::string text = ToText(audit[key]);
       audit.erase(key);
-      audit[Format("{}Json", key)] = std::move(text);
+      audit[Format("{}Json", key)] = text;
     }
     row.erase("protoPayload");
     row["protopayload_auditlog"] = std::move(audit);
