@@ -6,7 +6,6 @@ import uuid
 from urllib.parse import quote
 
 import pytest
-
 from support.project import Project
 
 

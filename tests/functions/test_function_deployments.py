@@ -6,7 +6,6 @@ import zipfile
 from urllib.parse import urlsplit
 
 import pytest
-
 from support.google_tools import Shell
 from support.server import ROOT, ApiError
 

@@ -18,7 +18,7 @@ DROP TABLE `{staging}`;
 client = bigquery.Client()
 
 
-@functions_framework.cloud_event
+@functions_framework.cloud_event  # type: ignore[untyped-decorator]
 def merge_prices(event: Any) -> None:
     bucket, name = event.data["bucket"], event.data["name"]
     if not PRICE_LIST.fullmatch(name):
