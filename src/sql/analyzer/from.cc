@@ -194,6 +194,17 @@ Result<Rows> JoinArray(const Scope& scope, const ast::Join& join, Rows left, con
   return Rows{Relate(std::move(elements.node)), std::move(matching.names)};
 }
 
+Status CheckOuterJoinAfterComma(const ast::Join& join) {
+  if (join.kind != JoinKind::kRight && join.kind != JoinKind::kFull) return Ok();
+  for (const auto* before = std::get_if<ast::Join>(&join.left->node); before != nullptr;
+       before = std::get_if<ast::Join>(&before->left->node)) {
+    if (before->kind != JoinKind::kComma) continue;
+    return SqlError(join.at, "{} must be parenthesized when following a comma join",
+                    NameOf(join.kind));
+  }
+  return Ok();
+}
+
 // Any item but an array.
 Result<Rows> ResolveRelation(const Scope& scope, const ast::FromItem& item) {
   const Analysis::Level level(scope.analysis());
@@ -203,6 +214,7 @@ Result<Rows> ResolveRelation(const Scope& scope, const ast::FromItem& item) {
     return ResolveTable(scope, *table, AliasOf(item));
   }
   if (const auto* join = std::get_if<ast::Join>(&item.node)) {
+    TARN_CHECK(CheckOuterJoinAfterComma(*join));
     TARN_TRY(Rows left, ResolveFrom(scope, *join->left));
     return ResolveJoin(scope, std::move(left), *join);
   }

@@ -337,7 +337,6 @@ class Pipeline {
 
 Result<Output> ResolvePipes(const Scope& scope, Rows input,
                             std::span<const ast::PipeOperator> pipes, WithClause& with) {
-  if (pipes.size() > Analysis::kMaxNesting) return TooComplex();
   Pipeline pipeline(scope, std::move(input), with);
   for (const ast::PipeOperator& pipe : pipes) TARN_CHECK(pipeline.Apply(pipe));
   return pipeline.Finish();

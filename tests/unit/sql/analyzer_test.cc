@@ -6,7 +6,6 @@
 #include <random>
 #include <set>
 
-#include "sql/analyzer/analysis.h"
 #include "sql/tree_walk.h"
 
 namespace tarn::sql {
@@ -191,7 +190,7 @@ std::string Repeated(std::string_view text, int times) {
 TEST(Analyzer, RefusesWhatGrowsPastItsLimits) {
   EXPECT_TRUE(Analyze("FROM loop").Is(Reason::kInvalidQuery));
   EXPECT_TRUE(Analyze("FROM t" + Repeated("|> SELECT *, *", 30)).Is(Reason::kInvalidQuery));
-  const std::string pipes = Repeated("|> WHERE TRUE", Analysis::kMaxNesting);
+  const std::string pipes = Repeated("|> WHERE ROW_NUMBER() OVER () > 0", 900);
   for (const std::string& sql : {
            std::string("SELECT f50(1)"),
            "FROM t" + Repeated("|> SELECT (a, a) AS a", 60),
