@@ -74,7 +74,10 @@ Status Context::UseLocation(const catalog::DatasetName& dataset) {
   if (dataset.temporary()) return Ok();
   const Result<std::string> found = services.catalog.LocationOf(dataset);
   if (!found.ok() && !found.Is(Reason::kNotFound)) return found.status();
-  if (found.ok() && location.empty()) location = *found;
+  if (found.ok() && location.empty()) {
+    location = *found;
+    if (on_location) on_location();
+  }
   if (found.ok() && location == *found) return Ok();
   return MakeError(Reason::kNotFound, "Not found: Dataset {} was not found in location {}",
                    dataset.ToString(), location.empty() ? "US" : location);

@@ -94,6 +94,8 @@ struct Context {
   // Absent once something rules the cache out.
   std::optional<std::string> dependencies = "";
 
+  // Told when UseLocation settles `location`, so that a job that is still running can report it.
+  std::function<void()> on_location;
   // Records a script's statement as a child job, and returns its id. `script_statistics` is the
   // API's ScriptStatistics.
   std::function<std::string(std::string_view sql, const Result<Outcome>& outcome, Micros started,

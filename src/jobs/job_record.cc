@@ -122,6 +122,11 @@ JobRecord NewJobRecord(JobName name, const catalog::Caller& caller, Micros creat
   return record;
 }
 
+void SetLocation(JobRecord& record, const std::string& location) {
+  record.name.location = location;
+  SetReference(record);
+}
+
 void MarkRunning(JobRecord& record, Micros now) {
   MutableObject(record.resource, "status")["state"] = "RUNNING";
   MutableObject(record.resource, "statistics")["startTime"] = JsonInteger(now / kMillisecond);
@@ -129,8 +134,7 @@ void MarkRunning(JobRecord& record, Micros now) {
 
 void MarkDone(JobRecord& record, const Result<Outcome>& outcome, const std::string& location,
               Micros now) {
-  record.name.location = location.empty() ? "US" : location;
-  SetReference(record);
+  SetLocation(record, location.empty() ? "US" : location);
   MutableObject(record.resource, "statistics")["endTime"] = JsonInteger(now / kMillisecond);
   if (outcome.ok()) AddOutcome(record, *outcome);
   JsonObject& status = MutableObject(record.resource, "status");

@@ -30,6 +30,7 @@ struct JobRecord {
 // The record of a job that is PENDING.
 JobRecord NewJobRecord(JobName name, const catalog::Caller& caller, Micros created,
                        JsonObject configuration);
+void SetLocation(JobRecord& record, const std::string& location);
 void MarkRunning(JobRecord& record, Micros now);
 // `location` is where it turned out to run.
 void MarkDone(JobRecord& record, const Result<Outcome>& outcome, const std::string& location,

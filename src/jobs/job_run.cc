@@ -215,6 +215,10 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
       extra_statistics_["tolerated"] =
           JsonArray(context.tolerated.begin(), context.tolerated.end());
   };
+  context.on_location = [&] {
+    const std::lock_guard lock(mutex_);
+    SetLocation(record_, context.location);
+  };
   context.record_child = [&](std::string_view sql, const Result<Outcome>& outcome, Micros started,
                              JsonObject statistics) {
     return RecordChild(context, sql, outcome, started, std::move(statistics));

@@ -7,6 +7,7 @@
 #include "jobs/materialized_view.h"
 #include "jobs/result_store.h"
 #include "jobs/table_locks.h"
+#include "jobs/table_reader.h"
 
 namespace tarn::jobs {
 namespace {
@@ -49,6 +50,7 @@ Status Maintenance::Compact() {
 }
 
 Status Maintenance::Sweep() {
+  services_.scan_tables.Clear();
   TARN_CHECK(services_.jobs.Maintain());
   TARN_CHECK(services_.results.Maintain());
   TARN_CHECK(services_.buckets.Maintain());

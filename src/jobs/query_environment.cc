@@ -239,6 +239,9 @@ class QueryEnvironment final : public sql::Environment {
                        "Too many tables, views and user-defined functions for query: Max: {}",
                        kMostTables);
     }
+    if (definition.kind != TableKind::kExternal && opened.second.denied.empty()) {
+      return Protected(tables[key] = context_.services.scan_tables.Get(table), opened);
+    }
     std::shared_ptr<plan::ScanTable> scanned;
     if (definition.kind == TableKind::kExternal) {
       context_.dependencies.reset();

@@ -25,6 +25,7 @@ namespace tarn::jobs {
 class ExternalCache;
 class JobService;
 class ResultStore;
+class ScanTableCache;
 class TableLocks;
 
 struct Services {
@@ -43,6 +44,7 @@ struct Services {
   TableLocks& locks;
   JobService& jobs;
   ExternalCache& external_files;
+  ScanTableCache& scan_tables;
 };
 
 }  // namespace tarn::jobs

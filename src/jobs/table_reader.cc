@@ -201,6 +201,27 @@ std::shared_ptr<ManagedTable> MakeScanTable(catalog::Table table) {
   return scan;
 }
 
+std::shared_ptr<const ManagedTable> ScanTableCache::Get(const catalog::Table& table) {
+  constexpr size_t kFewestSegments = 8;
+  constexpr size_t kMostTables = 64;
+  if (table.version->segments.size() < kFewestSegments) return MakeScanTable(table);
+  std::unique_lock lock(mutex_);
+  const auto found = tables_.find(table.name);
+  if (found != tables_.end() && found->second->stored.version == table.version && found->second->stored.resource == table.resource) {
+    return found->second;
+  }
+  lock.unlock();
+  std::shared_ptr<const ManagedTable> made = MakeScanTable(table);
+  lock.lock();
+  if (tables_.size() == kMostTables) tables_.clear();
+  return tables_[table.name] = std::move(made);
+}
+
+void ScanTableCache::Clear() {
+  const std::lock_guard lock(mutex_);
+  tables_.clear();
+}
+
 Result<std::shared_ptr<plan::ScanTable>> MakeWildcardTable(std::string name,
                                                            std::string_view prefix,
                                                            std::span<const catalog::Table> tables) {

@@ -1,7 +1,9 @@
 // Stored tables as things to scan: by decorated name, by wildcard, or as ready rows.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,6 +45,20 @@ struct ManagedTable : plan::ScanTable {
 
 // One shard for each partition.
 std::shared_ptr<ManagedTable> MakeScanTable(catalog::Table table);
+
+// The tables with many segments that were scanned lately, since listing their partitions again
+// would cost a small query more than running it. Thread-safe.
+class ScanTableCache {
+ public:
+  // As MakeScanTable, but shared.
+  std::shared_ptr<const ManagedTable> Get(const catalog::Table& table);
+  // Lets go of the versions that it holds.
+  void Clear();
+
+ private:
+  std::mutex mutex_;
+  std::map<catalog::TableName, std::shared_ptr<const ManagedTable>> tables_;
+};
 
 // The union of `tables`, whose ids start with `prefix`, with _TABLE_SUFFIX and the columns of the
 // one that was created last. Requires at least one.

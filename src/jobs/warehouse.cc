@@ -11,6 +11,7 @@
 #include "jobs/maintenance.h"
 #include "jobs/result_store.h"
 #include "jobs/table_locks.h"
+#include "jobs/table_reader.h"
 #include "jobs/transfer/external_cache.h"
 
 namespace tarn::jobs {
@@ -67,6 +68,7 @@ struct Warehouse::Impl {
   std::optional<ResultStore> results;
   TableLocks locks;
   ExternalCache external_files;
+  ScanTableCache scan_tables;
   std::optional<Services> services;
   JobService jobs;
   std::optional<Maintenance> maintenance;
@@ -98,7 +100,7 @@ Result<std::unique_ptr<Warehouse>> Warehouse::Open(const WarehouseOptions& optio
   parts.services.emplace(options.strict, parts.clock, parts.memory, *parts.directory, *parts.meta,
                          *parts.tables, *parts.resources, *parts.access, *parts.catalog,
                          *parts.buckets, *parts.engine, *parts.results, parts.locks, parts.jobs,
-                         parts.external_files);
+                         parts.external_files, parts.scan_tables);
   TARN_CHECK(parts.jobs.Start(*parts.services));
   parts.maintenance.emplace(*parts.services);
   return std::unique_ptr<Warehouse>(new Warehouse(std::move(impl)));
