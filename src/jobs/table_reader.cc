@@ -207,7 +207,8 @@ std::shared_ptr<const ManagedTable> ScanTableCache::Get(const catalog::Table& ta
   if (table.version->segments.size() < kFewestSegments) return MakeScanTable(table);
   std::unique_lock lock(mutex_);
   const auto found = tables_.find(table.name);
-  if (found != tables_.end() && found->second->stored.version == table.version && found->second->stored.resource == table.resource) {
+  if (found != tables_.end() && found->second->stored.version == table.version &&
+      found->second->stored.resource == table.resource) {
     return found->second;
   }
   lock.unlock();

@@ -45,10 +45,14 @@ def test_it_opens_whole(archive, tmp_path):
     server = Server(tmp_path / "data")
     try:
         assert query(server, "SELECT FORMAT('%t', small) FROM d.small") == [
-            ['(1.5, 2.25, {"a":[1]}, [(2020-02-29, xy)], 0-0 3 0:0:0, [2020-01-01, UNBOUNDED), POINT(5 60))']
+            [
+                '(1.5, 2.25, {"a":[1]}, [(2020-02-29, xy)], 0-0 3 0:0:0, [2020-01-01, UNBOUNDED), POINT(5 60))'
+            ]
         ]
         sums = "SELECT (FROM d.doubled), (SELECT SUM(s) FROM d.sums), SUM(n), SUM(LENGTH(word))"
-        assert query(server, f"{sums} FROM d.before") == [["118000", "1763060", "1770060", "1170000"]]
+        assert query(server, f"{sums} FROM d.before") == [
+            ["118000", "1763060", "1770060", "1170000"]
+        ]
         dataset = server.call("GET", f"{ROOT}/datasets/d")
         assert {"role": "READER", "userByEmail": "ana@example.com"} in dataset["access"]
         for name, content in OBJECTS.items():
