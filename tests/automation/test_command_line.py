@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-
 from support.google_tools import Shell
 
 

@@ -1,5 +1,4 @@
 import pytest
-
 from support.project import Project
 from support.server import ApiError
 

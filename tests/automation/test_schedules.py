@@ -1,7 +1,6 @@
 from datetime import datetime, timedelta
 
 import pytest
-
 from support.server import ApiError
 
 MANUAL = {"scheduleOptions": {"disableAutoScheduling": True}}
@@ -17,17 +16,29 @@ LOG_RUN = {
 @pytest.mark.parametrize(
     ("schedule", "end", "times"),
     [
-        ("every 10 hours", "02-02T07:00", ["02-01T00:00", "02-01T10:00", "02-01T20:00", "02-02T06:00"]),
-        ("every 8 hours synchronized", "02-01T17:00", ["02-01T00:00", "02-01T08:00", "02-01T16:00"]),
+        (
+            "every 10 hours",
+            "02-02T07:00",
+            ["02-01T00:00", "02-01T10:00", "02-01T20:00", "02-02T06:00"],
+        ),
+        (
+            "every 8 hours synchronized",
+            "02-01T17:00",
+            ["02-01T00:00", "02-01T08:00", "02-01T16:00"],
+        ),
         ("every 45 mins from 23:00 to 00:30", "02-01T23:30", ["02-01T00:30", "02-01T23:00"]),
         ("every day 03:15", "02-03T03:15", ["02-01T03:15", "02-02T03:15"]),
-        ("every Mon,thu of feb 21:45", "02-09T00:00", ["02-01T21:45", "02-05T21:45", "02-08T21:45"]),
+        (
+            "every Mon,thu of feb 21:45",
+            "02-09T00:00",
+            ["02-01T21:45", "02-05T21:45", "02-08T21:45"],
+        ),
         ("2nd,fifth thursday of month 08:00", "03-01T00:00", ["02-08T08:00", "02-29T08:00"]),
         ("first monday of quarter 01:00", "08-01T00:00", ["04-01T01:00", "07-01T01:00"]),
         ("1,31 of month", "04-01T00:00", ["02-01T00:00", "03-01T00:00", "03-31T00:00"]),
         ("30 of feb", "12-31T00:00", []),
     ],
-)  # fmt: skip
+)
 def test_a_backfill_runs_at_the_times_of_the_schedule(transfers, schedule, end, times):
     start = "2024-02-01T00:00:00Z"
     options = {"disableAutoScheduling": True, "startTime": start}

@@ -1,7 +1,6 @@
 """What jobs report of DDL and scripts, and how SQL and REST share one catalogue."""
 
 import pytest
-
 from support.project import Project
 from support.server import ApiError
 

@@ -1,9 +1,9 @@
 // The views of jobs.
 #include <algorithm>
 
-#include "catalog/governance/policy.h"
 #include "jobs/job_service.h"
 #include "jobs/metadata/views.h"
+#include "jobs/slots/slots.h"
 
 namespace tarn::jobs::metadata {
 namespace {
@@ -116,30 +116,19 @@ Status Jobs(const Scope& scope, const AddRow& add) {
   return AddJobs(scope, {.all_users = kAllUsers, .with_children = true}, add);
 }
 
-// The names of the folders and the organization that hold `project`, the nearest first.
-std::vector<std::string> Ancestors(const catalog::ResourceStore& resources,
-                                   std::string_view project) {
-  std::vector<std::string> names;
-  catalog::ResourcePtr resource = resources.Get(catalog::ProjectResource(project));
-  while (resource && (resource = catalog::ParentOf(resources, *resource))) {
-    if (resource->name != catalog::kOrganization) names.push_back(resource->name);
-  }
-  names.emplace_back(catalog::kOrganization);
-  return names;
-}
-
 // The jobs of every project in the organization, or below the parent of the scope's project.
 template <bool kWholeOrganization>
 Status JobsAcrossProjects(const Scope& scope, const AddRow& add) {
   const Services& services = scope.context.services;
-  const std::vector<std::string> own = Ancestors(services.resources, scope.project);
-  const std::string& top = kWholeOrganization ? own.back() : own.front();
+  const std::vector<std::string> own =
+      AssigneeLine(services.resources, catalog::ProjectResource(scope.project));
+  const std::string& top = kWholeOrganization ? own.back() : own[1];
   TARN_CHECK(services.access.Check(scope.context.caller, "bigquery.jobs.listAll", top));
   for (const catalog::ResourcePtr& project : services.resources.List("projects").items) {
-    const std::vector<std::string> ancestors = Ancestors(services.resources, project->id());
+    const std::vector<std::string> ancestors = AssigneeLine(services.resources, project->name);
     if (std::ranges::count(ancestors, top) == 0) continue;
     JsonArray folders;
-    for (size_t i = 0; i + 1 < ancestors.size(); ++i) {
+    for (size_t i = 1; i + 1 < ancestors.size(); ++i) {
       folders.emplace_back(Split(ancestors[i], '/').back());
     }
     TARN_CHECK(
