@@ -100,7 +100,7 @@ def test_offsets_and_splits(read_client, project):
 
 def test_selected_fields_and_a_restriction(read_client, project):
     project.run(
-        "CREATE TABLE t AS SELECT n, STRUCT(n AS a, -n AS b) AS r, 'x' AS t FROM UNNEST([1, 2]) AS n"
+        "CREATE TABLE t AS SELECT n, STRUCT(n AS a, -n AS b) AS r, 'x' AS t FROM UNNEST([1, 2]) n"
     )
     options = {"selected_fields": ["t", "R.b"]}
     assert read(read_client, project, read_options=options) == [

@@ -157,7 +157,8 @@ def test_a_stream_goes_with_its_table(table):
         table.append(stream, [1])
 
 
-PAIR = 'field { name: "%s" number: 1 type: TYPE_INT64 } field { name: "%s" number: 2 type: TYPE_INT32 }'
+PAIR = """field { name: "%s" number: 1 type: TYPE_INT64 }
+  field { name: "%s" number: 2 type: TYPE_INT32 }"""
 NESTED = f"""nested_type {{ name: "Span" {PAIR % ("start", "end")} }}
   nested_type {{ name: "Moment" {PAIR % ("seconds", "nanos")} }}
   nested_type {{ name: "Box" field {{ name: "value" number: 1 type: TYPE_STRING }} }}

@@ -60,12 +60,12 @@ Result<Batch> CompleteRows(Context& context, const Schema& schema, const Decoded
                                     field.default_expression.empty() || !wants_default(field.name));
     TARN_TRY(const Column column,
              complete ? *given : WithDefaults(context, field, given, batch.rows));
-    Result<Column> conformed = ConformToField(column, field);
+    const Result<Column> conformed = ConformToField(column, field);
     for (uint32_t row = 0; !conformed.ok() && row < batch.rows; ++row) {
       const Result<Column> one = ConformToField(column.Take({&row, 1}), field);
       if (!one.ok()) errors.try_emplace(row, one.error().message);
     }
-    batch.columns.push_back(conformed.ok() ? *std::move(conformed) : column);
+    batch.columns.push_back(conformed.ok() ? *conformed : column);
   }
   return batch;
 }

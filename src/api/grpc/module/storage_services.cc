@@ -14,6 +14,7 @@
 #include "formats/column_names.h"
 #include "jobs/streams/read_sessions.h"
 #include "jobs/streams/write_streams.h"
+#include "services/logging/audit.h"
 #include "values/time/civil.h"
 
 namespace tarn::api {
@@ -52,7 +53,9 @@ grpc::StatusCode RpcCode(const Error& error) {
 // Runs `handle` as whoever is calling.
 grpc::Status Serve(const GrpcHost& host, ServerContext* context,
                    const std::function<Status(const Caller&)>& handle) {
-  const auto text = [](grpc::string_ref bytes) { return std::string(bytes.begin(), bytes.end()); };
+  const auto text = [](const grpc::string_ref& bytes) {
+    return std::string(bytes.begin(), bytes.end());
+  };
   const auto& metadata = context->client_metadata();
   const auto token = metadata.find("authorization");
   const Result<Caller> caller =
@@ -130,7 +133,14 @@ class ReadService final : public v1::BigQueryRead::Service {
                                  v1::ReadSession* response) override {
     return Serve(host_, context, [&](const Caller& caller) -> Status {
       TARN_TRY(const jobs::ReadRequest read, DecodeReadRequest(*request));
-      TARN_TRY(const auto session, sessions_.Create(caller, read));
+      auto created = sessions_.Create(caller, read);
+      TARN_CHECK(services::logging::RecordAccess(
+          host_.services, caller,
+          {.resource = read.table,
+           .method = "google.cloud.bigquery.storage.v1.BigQueryRead.CreateReadSession",
+           .log_type = "DATA_READ"},
+          created.status()));
+      TARN_TRY(const auto session, std::move(created));
       *response = request->read_session();
       response->set_name(session->name);
       SetTime(*response->mutable_expire_time(), session->expires);
