@@ -17,7 +17,7 @@ sql() { bq query --use_legacy_sql=false "$@"; }
 
 # publish BUCKET REGION: generates the example's files and copies them into a new bucket.
 publish() {
-  python3 "$here/generate.py" "$scratch"
+  python3 "$here"/generate*.py "$scratch"
   gcloud storage buckets create "gs://$1" --location="$2" --uniform-bucket-level-access
   gcloud storage rsync --recursive "$scratch" "gs://$1"
 }

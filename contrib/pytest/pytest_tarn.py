@@ -28,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("tarn_flags", "more flags for `tarn serve`", type="args", default=[])
 
 
-@pytest.fixture
+@pytest.fixture  # type: ignore[untyped-decorator, unused-ignore]
 def tarn(
     pytestconfig: pytest.Config,
     tmp_path_factory: pytest.TempPathFactory,
