@@ -8,6 +8,7 @@
 #include "api/datacatalog/routes.h"
 #include "api/functions/routes.h"
 #include "api/governance/routes.h"
+#include "api/iceberg/routes.h"
 #include "api/lineage/routes.h"
 #include "api/logging/routes.h"
 #include "api/reservation/routes.h"
@@ -37,6 +38,7 @@ void AddAllRoutes(Router& router) {
   admin::AddServerRoutes(router);
   admin::AddProjectRoutes(router);
   functions::AddRoutes(router);
+  iceberg::AddRoutes(router);
   console::AddRoutes(router);
   gcs::AddRoutes(router);  // last, since the XML API takes any path as a bucket's
 }

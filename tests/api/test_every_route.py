@@ -17,6 +17,7 @@ PUBLIC = [
     "GET /discovery/v1/apis/bigquery/v2/rest",
     "* /upload/session",
     "PUT /_functions/uploads/*",
+    "GET */b/_iceberg/o/*",
 ]
 
 # These identify their caller themselves, since a function can be opened to everyone.
@@ -30,6 +31,7 @@ FOR_ANY_MEMBER = [
     "GET */iam/testPermissions",
     "GET /tarn/v1/caller",
     "GET /tarn/v1/functions",
+    "GET /iceberg/v1/{project}/namespaces",
     "GET /v1/roles*",
     "POST /v1/organizations:search",
     "GET /v1/operations/*",

@@ -21,6 +21,7 @@
 #include "base/json.h"
 #include "formats/bytes.h"
 #include "formats/columnar.h"
+#include "formats/iceberg_parquet.h"
 #include "formats/module/arrow_columns.h"
 #include "formats/module/arrow_status.h"
 #include "formats/module/ipc.h"
@@ -489,8 +490,34 @@ class Module final : public ArrowModule {
   }
 };
 
+// Takes the ids of `field` and of its parts from the front of `ids`.
+std::shared_ptr<arrow::Field> WithIds(const arrow::Field& field, std::span<const int32_t>& ids) {
+  const auto id = arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(ids.front())});
+  ids = ids.subspan(1);
+  std::shared_ptr<arrow::DataType> type = field.type();
+  arrow::FieldVector parts;
+  for (const auto& part : type->fields()) parts.push_back(WithIds(*part, ids)->WithNullable(true));
+  if (type->id() == arrow::Type::LIST) type = arrow::list(parts.front());
+  if (type->id() == arrow::Type::STRUCT) type = arrow::struct_(parts);
+  return arrow::field(field.name(), type, field.nullable(), id);
+}
+
+Result<std::unique_ptr<BatchWriter>> OpenIcebergWriter(const Schema& schema,
+                                                       std::span<const int32_t> ids,
+                                                       ByteSink sink) {
+  const std::shared_ptr<arrow::Schema> plain = ToArrowSchema(schema, ArrowForm::kWire);
+  arrow::FieldVector fields;
+  for (const auto& field : plain->fields()) fields.push_back(WithIds(*field, ids));
+  parquet::WriterProperties::Builder properties;
+  properties.compression(arrow::Compression::SNAPPY)->enable_store_decimal_as_integer();
+  return ParquetWriter::Open(arrow::schema(fields), properties, std::move(sink));
+}
+
 }  // namespace
 }  // namespace tarn::formats
+
+extern "C" const tarn::formats::IcebergParquetEntry kTarnWriteIcebergParquet =
+    &tarn::formats::OpenIcebergWriter;
 
 extern "C" const tarn::formats::ArrowModule* TarnArrowModule() {
   static const tarn::formats::Module kModule;
