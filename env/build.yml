@@ -23,6 +23,9 @@ dependencies:
   - openssl=3.6
   - libcrc32c=1.1
   - zlib=1.3
+  - libpsl=0.23
+  - libedit=3.1
+  - libcurl=8
   - fmt=12.2
   - cli11=2.7
   - tzdata

@@ -7,9 +7,9 @@ dependencies:
   - google-cloud-bigquery=3.40.1
   - google-cloud-bigquery-storage=2.36.2
   - google-cloud-storage=3.13.0
-  - pandas
-  - pandas-gbq
+  - pandas=2.3
+  - pandas-gbq=0.28
   - nodejs=26.2
-  - db-dtypes
-  - pyarrow
+  - db-dtypes=1.5
+  - pyarrow=24.0
   - fastavro=1.12
