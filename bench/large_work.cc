@@ -53,6 +53,25 @@ void ManyInserts(Arena& arena, int count) {
   CheckAnswer("INSERT", arena.tarn().Query("SELECT COUNT(*) FROM d.log"), {{std::to_string(done)}});
 }
 
+// The same query, before and after a materialized view holds its answer.
+void RewrittenAggregate(Arena& arena) {
+  const std::string query =
+      "SELECT status, COUNT(*), SUM(nights), AVG(price), MAX(guests) FROM d.bookings GROUP BY 1 "
+      "ORDER BY 1";
+  arena.duckdb().Run(query);
+  const auto time = [&](const std::string& name) {
+    CheckAnswer(name, arena.tarn().Query(query), arena.duckdb().Answer());
+    const Timing timing = TimeMedian(arena.pid(), kWarmRuns, [&] { arena.tarn().Query(query); });
+    PrintRow({name, Figure(timing.wall), Figure(timing.cpu)});
+  };
+  time("An aggregate of the whole table");
+  arena.tarn().Query(
+      "CREATE MATERIALIZED VIEW d.totals AS SELECT status, channel, COUNT(*) AS n, SUM(nights) AS "
+      "nights, "
+      "AVG(price) AS price, MAX(guests) AS guests FROM d.bookings GROUP BY 1, 2");
+  time("The same, rewritten to read a materialized view");
+}
+
 void PrintRate(const std::string& what, double amount, std::string_view unit, Timing timing) {
   PrintRow({what, Format("{} {}/s", Figure(amount / timing.wall * 1000), unit), Figure(timing.wall),
             Figure(timing.cpu)});
@@ -179,13 +198,14 @@ void Writes(const Settings& settings) {
     CompareWrite(arena, write, "bookings", table);
   }
 
-  PrintHeading("Small writes", {"", "Wall, ms", "Server's CPU, ms"});
+  PrintHeading("Clones, materialized views and small writes", {"", "Wall, ms", "Server's CPU, ms"});
   const Timing clone = TimeMedian(arena.pid(), 5, [&, number = 0]() mutable {
     arena.tarn().Query(Format("CREATE TABLE d.clone{} CLONE d.bookings", number++));
   });
   CheckAnswer("A clone", arena.tarn().Query(Format("{}clone0", kChecksum)),
               arena.duckdb().Answer());
   PrintRow({"A clone of that table", Figure(clone.wall), Figure(clone.cpu)});
+  RewrittenAggregate(arena);
   ManyInserts(arena, static_cast<int>(std::max<int64_t>(settings.rows / 1000, 200)));
 }
 

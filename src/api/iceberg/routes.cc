@@ -1,11 +1,9 @@
 #include "api/iceberg/routes.h"
 
-#include <algorithm>
-
+#include "api/storage/objects.h"
 #include "catalog/catalog.h"
 #include "jobs/table_reader.h"
 #include "services/iceberg/open_tables.h"
-#include "storage/object_store.h"
 
 namespace tarn::api::iceberg {
 namespace {
@@ -147,35 +145,11 @@ Result<ReadableFilePtr> OpenFile(const Call& call) {
   return call.backend.background.Get<OpenTables>().Open(token, call.Argument("file"));
 }
 
-// The bytes [begin, end) that a Range header asks for, if it is one well-formed range.
-std::optional<std::pair<int64_t, int64_t>> AskedRange(std::string_view header, int64_t size) {
-  const size_t dash = header.find('-');
-  if (!header.starts_with("bytes=") || dash == std::string_view::npos) return std::nullopt;
-  const std::string_view from = header.substr(0, dash).substr(header.find('=') + 1);
-  const std::string_view to = header.substr(dash + 1);
-  const std::optional<int64_t> first = from.empty() ? 0 : ParseInteger(from);
-  const std::optional<int64_t> last = to.empty() ? INT64_MAX : ParseInteger(to);
-  if (!first || last < first) return std::nullopt;
-  if (from.empty()) return std::pair(size - std::min(*last, size), size);
-  return std::pair(*first, std::min(*last, size - 1) + 1);
-}
-
 Result<Response> DownloadFile(Call& call) {
   TARN_TRY(const ReadableFilePtr file, OpenFile(call));
-  const auto asked = AskedRange(call.request.headers.Get("Range"), file->size());
-  const int64_t begin = asked ? asked->first : 0;
-  const int64_t end = asked ? asked->second : file->size();
-  if (begin >= end) return Error{Reason::kRangeNotSatisfiable, "Request range not satisfiable"};
-  Response response = http::MakeResponse(asked ? 206 : 200, "application/octet-stream", "");
+  Response response = http::MakeResponse(200, "application/octet-stream", "");
   response.headers.Add("x-goog-generation", "1");
-  if (asked) {
-    response.headers.Add("Content-Range", Format("bytes {}-{}/{}", begin, end - 1, file->size()));
-  }
-  response.stream_length = end - begin;
-  response.stream = [file, begin, end](const http::ByteSink& sink) {
-    return storage::ReadInPieces(*file, begin, end - begin, sink);
-  };
-  return response;
+  return gcs::ServeRange(call, file, std::move(response));
 }
 
 Result<Response> GetFile(Call& call) {

@@ -192,17 +192,22 @@ Result<Response> ServeObject(Call& call) {
     };
     return response;
   }
-  const std::optional<ByteRange> asked = ParseRange(call.request.headers.Get("Range"), object.size);
-  const ByteRange range = asked.value_or(ByteRange{0, object.size});
+  return ServeRange(call, file, std::move(response));
+}
+
+Response ServeRange(const Call& call, const ReadableFilePtr& file, Response response) {
+  const std::optional<ByteRange> asked =
+      ParseRange(call.request.headers.Get("Range"), file->size());
+  const ByteRange range = asked.value_or(ByteRange{0, file->size()});
   if (asked && range.begin >= range.end) {
     response = ErrorResponse({Reason::kRangeNotSatisfiable, "Request range not satisfiable"});
-    response.headers.Add("Content-Range", Format("bytes */{}", object.size));
+    response.headers.Add("Content-Range", Format("bytes */{}", file->size()));
     return response;
   }
   if (asked) {
     response.status = 206;
     response.headers.Add("Content-Range",
-                         Format("bytes {}-{}/{}", range.begin, range.end - 1, object.size));
+                         Format("bytes {}-{}/{}", range.begin, range.end - 1, file->size()));
   }
   response.stream_length = range.end - range.begin;
   response.stream = [file, range](const http::ByteSink& sink) {

@@ -28,6 +28,9 @@ Result<catalog::Object> RequestedObject(const Call& call);
 // Its bytes: whole, a range of them, or decompressed, as the request's headers ask.
 Result<Response> ServeObject(Call& call);
 
+// `response` with the whole of `file` as its body, or the part that the Range header asks for.
+Response ServeRange(const Call& call, const ReadableFilePtr& file, Response response);
+
 Result<Response> DeleteObject(Call& call);
 
 // Copies or composes `sources` into `name`, under the request's options and preconditions.
