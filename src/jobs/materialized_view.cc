@@ -1,6 +1,8 @@
 // A view's state is a chain of versions named after it. The newest one's definition is a JSON
 // object: `shape` says what the partial aggregates were computed from, and `parts` gives, for each
 // covered segment of the base table, the ids of the segments that hold its partial aggregates.
+// A second chain holds all the parts together, so that a query of a whole table that has not
+// changed need not visit each; its definition says which state of the table that is.
 #include "jobs/materialized_view.h"
 
 #include <algorithm>
@@ -26,6 +28,7 @@ using storage::LiveSegment;
 constexpr Micros kQuietBeforeRefresh = 5 * kMinute;
 
 std::string StateChain(const TableName& view) { return view.Resource() + "/state"; }
+std::string WholeChain(const TableName& view) { return view.Resource() + "/whole"; }
 
 // Changes whenever the segment's live rows do.
 std::string PartKey(const LiveSegment& live) {
@@ -47,8 +50,7 @@ struct Stored {
   catalog::Table view;
   catalog::Table base;
   plan::Rollup rollup;
-  storage::VersionPtr state;
-  std::unordered_map<std::string, std::vector<LiveSegment>> parts;
+  std::unordered_map<std::string, std::vector<LiveSegment>> parts;  // once LoadParts has run
 };
 
 std::optional<plan::Summary> SummarizeView(const sql::Relation& relation) {
@@ -73,17 +75,56 @@ Result<std::optional<Stored>> Load(Services& services, catalog::Table view) {
   const auto nested = [](const Field& field) { return field.type.Contains(TypeKind::kArray); };
   if (stored.rollup.schema().empty() || std::ranges::any_of(stored.rollup.schema(), nested))
     return std::nullopt;
-  TARN_TRY(stored.state, services.tables.Latest(StateChain(stored.view.name)));
+  return stored;
+}
+
+Status LoadParts(Services& services, Stored& stored) {
+  TARN_TRY(const storage::VersionPtr version, services.tables.Latest(StateChain(stored.view.name)));
   TARN_TRY(const JsonObject state,
-           ParseJsonObject(stored.state->definition ? *stored.state->definition : ""));
-  if (StringAt(state, "shape") != ShapeOf(stored.view, stored.base, stored.rollup)) return stored;
+           ParseJsonObject(version->definition ? *version->definition : ""));
+  if (StringAt(state, "shape") != ShapeOf(stored.view, stored.base, stored.rollup)) return Ok();
   std::unordered_map<uint64_t, const LiveSegment*> by_id;
-  for (const LiveSegment& live : stored.state->segments) by_id[live.segment->id()] = &live;
+  for (const LiveSegment& live : version->segments) by_id[live.segment->id()] = &live;
   for (const auto& [key, ids] : ObjectAt(state, "parts")) {
     std::vector<LiveSegment>& part = stored.parts[key];
     for (const Json& id : ids.as_array()) part.push_back(*by_id.at(id.to_number<uint64_t>()));
   }
-  return stored;
+  return Ok();
+}
+
+// Tells the table's logical states apart. Only expiry changes its rows without a new version.
+std::string WholeKey(const Stored& stored, const catalog::Table& base) {
+  return Format("{} {}\n{}", base.version->time, base.RowCount(),
+                ShapeOf(stored.view, base, stored.rollup));
+}
+
+// What of `base` a query reads: stored partial aggregates, and the segments that have none.
+struct Coverage {
+  std::vector<LiveSegment> partials;
+  std::vector<LiveSegment> uncovered;
+  bool any_covered = false;
+};
+
+// `wanted` is the partitions that the query may need; absent for all.
+Result<Coverage> Cover(Services& services, Stored& stored, const catalog::Table& base,
+                       const std::optional<std::set<std::string_view>>& wanted) {
+  if (!wanted) {
+    TARN_TRY(const storage::VersionPtr whole, services.tables.Latest(WholeChain(stored.view.name)));
+    if (whole->definition && *whole->definition == WholeKey(stored, base))
+      return Coverage{whole->segments, {}, true};
+  }
+  TARN_CHECK(LoadParts(services, stored));
+  Coverage coverage;
+  for (const LiveSegment& live : base.version->segments) {
+    if (wanted && !wanted->contains(live.segment->partition())) continue;
+    if (const auto part = stored.parts.find(PartKey(live)); part != stored.parts.end()) {
+      coverage.any_covered = true;
+      std::ranges::copy(part->second, std::back_inserter(coverage.partials));
+    } else {
+      coverage.uncovered.push_back(live);
+    }
+  }
+  return coverage;
 }
 
 // `base` with only these segments, and no filter required.
@@ -111,6 +152,7 @@ Result<std::vector<LiveSegment>> ComputePart(Context& context, const Stored& sto
 
 // The edit of the view's state that covers every segment of the base table.
 Result<storage::TableEdit> Recompute(Context& context, Stored& stored, Cost& cost) {
+  TARN_CHECK(LoadParts(context.services, stored));
   storage::TableEdit edit{.truncate = true};
   JsonObject parts;
   for (const LiveSegment& live : stored.base.version->segments) {
@@ -124,6 +166,19 @@ Result<storage::TableEdit> Recompute(Context& context, Stored& stored, Cost& cos
   }
   edit.definition = ToText(JsonObject{{"shape", ShapeOf(stored.view, stored.base, stored.rollup)},
                                       {"parts", std::move(parts)}});
+  return edit;
+}
+
+Result<storage::TableEdit> Gather(Services& services, const Stored& stored,
+                                  std::span<const LiveSegment> parts) {
+  const auto writer = services.tables.NewWriter({stored.rollup.schema()});
+  for (const LiveSegment& part : parts) {
+    TARN_CHECK(Rows(stored.rollup.schema(), {{part.segment}}).ReadAll([&](Batch batch) {
+      return writer->Add(std::move(batch));
+    }));
+  }
+  storage::TableEdit edit{.definition = WholeKey(stored, stored.base), .truncate = true};
+  TARN_TRY(edit.added, writer->Finish());
   return edit;
 }
 
@@ -197,26 +252,20 @@ class Rewriter {
     TARN_TRY(catalog::Table view, context_.services.catalog.GetTable(Caller::Owner(), name));
     if (view.definition->kind != catalog::TableKind::kMaterializedView)
       return catalog::TableNotFound(name, view.location);
-    TARN_TRY(const std::optional<Stored> stored, Load(context_.services, std::move(view)));
+    TARN_TRY(std::optional<Stored> stored, Load(context_.services, std::move(view)));
     if (!stored || !SameRows(*stored->base.definition, *base.stored.definition))
       return Invalid("the base table's columns have changed");
+    TARN_TRY(Coverage coverage,
+             Cover(context_.services, *stored, base.stored, WantedPartitions(query)));
+    std::vector<LiveSegment>& uncovered = coverage.uncovered;
     Candidate candidate;
-    auto partials = std::make_shared<plan::ScanTable>();
     std::vector<plan::Piece> pieces;
-    std::vector<LiveSegment> uncovered;
-    const std::set<std::string_view> wanted = WantedPartitions(query);
-    bool covers = false;
-    for (const LiveSegment& live : base.stored.version->segments) {
-      if (!wanted.contains(live.segment->partition())) continue;
-      const auto part = stored->parts.find(PartKey(live));
-      if (part == stored->parts.end()) {
-        candidate.rows += uncovered.emplace_back(live).live_rows();
-        continue;
-      }
-      covers = true;
-      for (const LiveSegment& partial : part->second)
-        candidate.rows += static_cast<int64_t>(pieces.emplace_back(partial.segment).source->rows());
+    for (const LiveSegment& live : coverage.partials) {
+      pieces.push_back({live.segment});
+      candidate.rows += live.live_rows();
     }
+    for (const LiveSegment& live : uncovered) candidate.rows += live.live_rows();
+    auto partials = std::make_shared<plan::ScanTable>();
     partials->name = name.ToSql();
     partials->schema = stored->rollup.schema();
     partials->shards.push_back(
@@ -233,11 +282,12 @@ class Rewriter {
                                         Narrowed(base.stored, std::move(uncovered)), next_id_)}});
     }
     TARN_TRY(candidate.answer, stored->rollup.Answer(aggregate, query, input, next_id_));
-    if (!covers) return Error{Reason::kInvalid, std::string(kAllChanged)};
+    if (!coverage.any_covered) return Error{Reason::kInvalid, std::string(kAllChanged)};
     return candidate;
   }
 
-  static std::set<std::string_view> WantedPartitions(const plan::Summary& query) {
+  static std::optional<std::set<std::string_view>> WantedPartitions(const plan::Summary& query) {
+    if (query.filters.empty()) return std::nullopt;
     std::set<std::string_view> wanted;
     for (const plan::Shard& shard : query.table->shards) {
       const auto bounds = [&](int id) {
@@ -248,6 +298,7 @@ class Rewriter {
       if (plan::MayMatch(query.filters, bounds, plan::Reach::kMonotone))
         wanted.insert(shard.partition);
     }
+    if (wanted.size() == query.table->shards.size()) return std::nullopt;
     return wanted;
   }
 
@@ -277,8 +328,10 @@ Result<Outcome> RefreshMaterializedView(Context& context, const TableName& name)
   TARN_TRY(std::optional<Stored> stored, Load(services, std::move(view)));
   JsonObject progress{{"refreshed", services.clock.Now()}};
   storage::TableEdit edit{.drop = true};
+  storage::TableEdit whole = edit;
   if (stored) {
     TARN_TRY(edit, Recompute(context, *stored, outcome.cost));
+    TARN_TRY(whole, Gather(services, *stored, edit.added));
     progress["base"] = stored->base.name.Resource();
     progress["baseTime"] = stored->base.version->time;
     outcome.cost.referenced_tables = {stored->base.name};
@@ -286,9 +339,10 @@ Result<Outcome> RefreshMaterializedView(Context& context, const TableName& name)
   }
   // Losing this loses no data: the view would be computed again.
   TARN_CHECK(services.meta.Commit(
-      [&](storage::WriteBatch& batch) {
+      [&](storage::WriteBatch& batch) -> Status {
         services.resources.Put(
             batch, {.name = catalog::ProgressResource(name), .internal = std::move(progress)});
+        TARN_CHECK(services.tables.Stage(batch, WholeChain(name), whole));
         return services.tables.Stage(batch, StateChain(name), edit).status();
       },
       storage::Durability::kUnsynced));
@@ -314,6 +368,7 @@ Status RefreshDueViews(Services& services, const std::set<std::string>& compacte
           if (services.resources.Get(progress->name) != progress) return Ok();
           if (gone) {
             services.resources.Erase(batch, progress->name);
+            TARN_CHECK(services.tables.Stage(batch, WholeChain(name), {.drop = true}));
             return services.tables.Stage(batch, StateChain(name), {.drop = true}).status();
           }
           catalog::Resource retry = *progress;

@@ -72,7 +72,7 @@ Result<std::optional<Batch>> FoldRelation(const sql::Relation& relation) {
 
 // Checks what only a plan can, for a query that is then answered in some other way.
 Result<plan::Plan> CheckQuery(const sql::RelationPtr& relation) {
-  return plan::MakePlan(relation, {.dry_run = true});
+  return plan::MakePlan(relation, {.check_only = true});
 }
 
 // All that the result depends on, or nothing if it may not be cached.

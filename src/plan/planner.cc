@@ -137,18 +137,21 @@ class Planner {
   Result<Plan> Run(const RelationPtr& root) {
     auto filters = FindScanFilters(root);
     std::vector<Scan> scans;
-    sql::Walk(root, {.relation = [&](const RelationPtr& relation) {
-                if (relation->As<sql::TableScan>() != nullptr)
-                  scans.emplace_back(*relation, std::move(filters[relation.get()]));
-              }});
+    sql::Walk(
+        root, {.relation = [&](const RelationPtr& relation) {
+          if (relation->As<sql::TableScan>() != nullptr)
+            ++scan_counts_
+                [scans.emplace_back(*relation, std::move(filters[relation.get()])).table().get()];
+        }});
     std::vector<std::vector<size_t>> kept;
     for (const Scan& scan : scans) {
       if (scan.table()->authorize) TARN_CHECK(scan.table()->authorize(scan.fields()));
       TARN_CHECK(scan.CheckRequiredFilter());
-      TARN_CHECK(Estimate(scan, kept.emplace_back(scan.KeptShards())));
+      TARN_CHECK(Estimate(scan, kept.emplace_back(options_.check_only ? std::vector<size_t>()
+                                                                      : scan.KeptShards())));
     }
     if (options_.approve) TARN_CHECK(options_.approve(plan_.uses));
-    if (options_.dry_run) return std::move(plan_);
+    if (options_.dry_run || options_.check_only) return std::move(plan_);
     for (size_t i = 0; i < scans.size(); ++i) TARN_CHECK(Bind(scans[i], kept[i]));
     plan_.relation = scans.empty() ? root : Replace(root);
     return std::move(plan_);
@@ -163,6 +166,7 @@ class Planner {
   // The fields of `scan` that nothing has yet counted for this part of its table.
   enum class Tally { kEstimate, kActual };
   std::vector<size_t> Uncounted(Tally tally, const Scan& scan, size_t shard, size_t piece) {
+    if (scan_counts_[scan.table().get()] == 1) return scan.fields();
     std::vector<size_t>& counted = counted_[{tally, scan.table().get(), shard, piece}];
     std::vector<size_t> fresh;
     for (const size_t field : scan.fields()) {
@@ -245,6 +249,7 @@ class Planner {
   const PlanOptions& options_;
   Plan plan_;
   std::map<std::tuple<Tally, const ScanTable*, size_t, size_t>, std::vector<size_t>> counted_;
+  std::map<const ScanTable*, int> scan_counts_;
   std::map<const Scan*, std::vector<Located>> opened_;
   std::map<const Relation*, RelationPtr> bound_;
   const sql::Rewriter replace_{[this](const ExprPtr& expr) { return Replace(expr); },

@@ -30,6 +30,8 @@ struct Plan {
 
 struct PlanOptions {
   bool dry_run = false;
+  // Only checks access and required filters: the uses name their tables, but count nothing.
+  bool check_only = false;
 
   // Sees the uses, with their estimates, before any external file is read. It may refuse.
   std::function<Status(std::vector<TableUse>& uses)> approve;

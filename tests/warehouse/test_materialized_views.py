@@ -77,6 +77,12 @@ def test_a_view_always_equals_its_table(harbour):
         assert harbour.rows(direct) == [row[:3] for row in expected]
 
 
+def test_a_view_forgets_expired_partitions(harbour):
+    harbour.run("INSERT catches VALUES (CURRENT_TIMESTAMP(), 'eel', 1, 9)")
+    harbour.run("ALTER TABLE catches SET OPTIONS (partition_expiration_days = 30)")
+    assert harbour.rows(TOTALS.format("catches")) == [("eel", 1, 9, 9.0)]
+
+
 def test_a_required_filter_holds_through_the_rewrite(harbour):
     harbour.run("ALTER TABLE catches SET OPTIONS (require_partition_filter = TRUE)")
     harbour.run("CALL BQ.REFRESH_MATERIALIZED_VIEW('d.daily')")
