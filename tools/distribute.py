@@ -65,12 +65,13 @@ def dependencies(environment: Path) -> list[str]:
 
 
 def describe(path: Path, prefix: Path) -> dict[str, str | int]:
-    entry: dict[str, str | int] = {"_path": str(path.relative_to(prefix)), "path_type": "softlink"}
-    if not path.is_symlink():
-        content = path.read_bytes()
-        digest = hashlib.sha256(content).hexdigest()
-        entry |= {"path_type": "hardlink", "sha256": digest, "size_in_bytes": len(content)}
-    return entry
+    content = b"" if path.is_symlink() else path.read_bytes()
+    return {
+        "_path": str(path.relative_to(prefix)),
+        "path_type": "softlink" if path.is_symlink() else "hardlink",
+        "sha256": hashlib.sha256(content).hexdigest(),
+        "size_in_bytes": len(content),
+    }
 
 
 def package(environment: Path) -> None:
