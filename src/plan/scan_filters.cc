@@ -13,13 +13,27 @@ using sql::Relation;
 using sql::RelationPtr;
 using Substitution = std::unordered_map<int, ExprPtr>;
 
-// True if `expr` is small enough to carry. Substitution could otherwise double it at each level.
-bool FitsIn(const ExprPtr& expr, int& budget) {
-  if (expr->As<sql::Literal>() == nullptr && --budget < 0) return false;
-  bool fits = true;
-  sql::ForEachChild(*expr,
-                    {.expr = [&](const ExprPtr& child) { fits = fits && FitsIn(child, budget); }});
+// True if `expr` is small enough to carry. Substitution could otherwise double it at each level,
+// and nothing prunes through more than a few functions.
+bool FitsIn(const ExprPtr& expr, int& nodes, int depth = 10) {
+  if (expr->As<sql::Literal>() != nullptr) return true;
+  const bool logical =
+      sql::IsCall(*expr, "$and") || sql::IsCall(*expr, "$or") || sql::IsCall(*expr, "$not");
+  bool fits = --nodes >= 0 && depth > 0;
+  sql::ForEachChild(*expr, {.expr = [&](const ExprPtr& child) {
+    fits = fits && FitsIn(child, nodes, depth - (logical ? 0 : 1));
+  }});
   return fits;
+}
+
+// Those that are constant or say something of the relation's columns.
+Conjuncts About(const Relation& relation, Conjuncts conjuncts) {
+  std::erase_if(conjuncts, [&](const ExprPtr& conjunct) {
+    const std::vector<int> ids = ReferencedColumns(conjunct);
+    return !ids.empty() &&
+           std::ranges::find_first_of(ids, relation.columns, {}, {}, &ColumnDef::id) == ids.end();
+  });
+  return conjuncts;
 }
 
 Conjuncts Rewritten(const Conjuncts& conjuncts, const Substitution& values) {
@@ -98,14 +112,15 @@ class Finder {
       VisitJoin(*join, conjuncts);
     } else if (const auto* aggregate = relation.As<sql::Aggregate>()) {
       const bool by_keys = aggregate->grouping_sets.empty() && !aggregate->keys.empty();
-      Visit(*aggregate->input, by_keys ? Through(conjuncts, aggregate->keys) : Conjuncts());
+      Visit(*aggregate->input,
+            by_keys ? About(*aggregate->input, Through(conjuncts, aggregate->keys)) : Conjuncts());
     } else if (const auto* window = relation.As<sql::Window>()) {
       Visit(*window->input, OnPartitionKeys(std::move(conjuncts), *window));
     } else if (const auto* set = relation.As<sql::SetOperation>()) {
       for (const RelationPtr& input : set->inputs)
         Visit(*input, Renamed(conjuncts, relation.columns, input->columns));
     } else if (const auto* ref = relation.As<sql::CteRef>()) {
-      references_[ref->id].emplace_back(&relation, std::move(conjuncts));
+      references_[ref->id].emplace_back(&relation, About(relation, std::move(conjuncts)));
     } else if (const auto* with = relation.As<sql::With>()) {
       Visit(*with->body, std::move(conjuncts));
       for (size_t i = with->ctes.size(); i-- > 0;) VisitCte(with->ctes[i]);
@@ -129,7 +144,7 @@ class Finder {
     const auto visit = [&](const Relation& side, bool preserved, bool padded) {
       Conjuncts conjuncts = padded ? NullRejecting(above, side) : above;
       if (!preserved) AddConjuncts(join.condition, conjuncts);
-      Visit(side, std::move(conjuncts));
+      Visit(side, About(side, std::move(conjuncts)));
     };
     const bool keeps_left = join.kind == Kind::kLeft || join.kind == Kind::kFull;
     const bool keeps_right = join.kind == Kind::kRight || join.kind == Kind::kFull;
@@ -153,7 +168,7 @@ class Finder {
       const bool single = alternatives.size() == 1;
       AddConjuncts(single ? alternatives[0] : Connect("$or", alternatives), conjuncts);
     }
-    Visit(*cte.query, std::move(conjuncts));
+    Visit(*cte.query, About(*cte.query, std::move(conjuncts)));
   }
 
   std::unordered_map<int, std::vector<std::pair<const Relation*, Conjuncts>>> references_;
@@ -162,6 +177,11 @@ class Finder {
 }  // namespace
 
 std::unordered_map<const Relation*, Conjuncts> FindScanFilters(const RelationPtr& root) {
+  bool scans = false;
+  sql::Walk(root, {.relation = [&](const RelationPtr& relation) {
+              scans |= relation->As<sql::TableScan>() != nullptr;
+            }});
+  if (!scans) return {};
   Finder finder;
   finder.Visit(*root, {});
   return std::move(finder.found);

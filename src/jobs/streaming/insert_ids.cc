@@ -1,8 +1,8 @@
 #include "jobs/streaming/insert_ids.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/hash/hash.h>
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <mutex>
 
 namespace tarn::jobs {
@@ -11,7 +11,7 @@ namespace {
 constexpr Micros kGenerationTime = kMinute;
 constexpr size_t kGenerationSize = 1'000'000;
 
-using KeySet = absl::flat_hash_set<InsertIds::Key>;
+using KeySet = boost::unordered_flat_set<InsertIds::Key>;
 
 }  // namespace
 
