@@ -145,12 +145,13 @@ std::optional<std::string> Lowerer::LowerCte(const sql::Cte& cte) {
   Select rows = Relation(cte.query);
   state.columns.clear();
   for (const ColumnDef& column : cte.query->columns) state.columns.push_back(ColumnOf(column.id));
-  if (state.references == 1) {
+  const bool apart = state.layers >= kLayersInOneCte;
+  if (state.references == 1 && !apart) {
     state.only_use = std::move(rows);
     return std::nullopt;
   }
   std::string query = "(" + std::move(rows).Render(NamesOf(cte.query->columns)) + ")";
-  if (query.size() <= kLongestRepeatedCte && IsLight(cte.query)) {
+  if (!apart && query.size() <= kLongestRepeatedCte && IsLight(cte.query)) {
     state.source = std::move(query);
     return std::nullopt;
   }

@@ -12,9 +12,40 @@ Result<Lowered> Lowerer::Run(const sql::RelationPtr& relation) && {
   sql::Walk(relation, {.relation = [&](const sql::RelationPtr& part) {
               if (const auto* ref = part->As<sql::CteRef>()) ++ctes_[ref->id].references;
             }});
+  CountLayers(*relation);
+  TARN_CHECK(failure_);
   std::string sql = Render(relation);
   TARN_CHECK(failure_);
   return std::move(slots_).Finish(std::move(sql));
+}
+
+int Lowerer::CountLayers(const sql::Relation& relation) {
+  if (const auto* ref = relation.As<sql::CteRef>()) {
+    return ctes_[ref->id].layers < kLayersInOneCte ? ctes_[ref->id].layers : 0;
+  }
+  if (const auto* with = relation.As<sql::With>()) {
+    for (const sql::Cte& cte : with->ctes) {
+      const int layers = std::max(CountLayers(*cte.query), cte.step ? CountLayers(*cte.step) : 0);
+      ctes_[cte.id].layers = layers;
+    }
+    return CountLayers(*with->body);
+  }
+  int layers = 0;
+  sql::Visitor below;
+  below.relation = [&](const sql::RelationPtr& input) {
+    layers = std::max(layers, CountLayers(*input));
+  };
+  below.expr = [&](const sql::ExprPtr& expr) { sql::ForEachChild(*expr, below); };
+  sql::ForEachChild(relation, below);
+  if (relation.As<sql::Aggregate>() == nullptr && relation.As<sql::Window>() == nullptr)
+    return layers;
+  if (layers == kMostLayers) {
+    Fail(MakeError(Reason::kResourcesExceeded,
+                   "Not enough resources for query planning: more than {} aggregations or window "
+                   "steps are nested. Name some of them in a WITH clause.",
+                   +kMostLayers));
+  }
+  return layers + 1;
 }
 
 void Lowerer::Fail(Error error) {

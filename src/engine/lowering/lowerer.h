@@ -55,8 +55,15 @@ class Lowerer {
     Place InLambda() const { return {.captured = rows != nullptr ? rows : captured}; }
   };
 
+  // The engine's planning time doubles with each layer of grouping or windows that another stands
+  // on. A CTE of this many is computed apart, which starts the count again.
+  static constexpr int kLayersInOneCte = 6;
+  static constexpr int kMostLayers = 18;
+  int CountLayers(const sql::Relation& relation);
+
   struct CteState {
     int references = 0;
+    int layers = 0;  // see CountLayers
     std::vector<Term> columns;
     std::optional<Select> only_use;  // if there is one reference
     std::string source;              // otherwise, what FROM names
