@@ -142,3 +142,16 @@ def test_lake_to_warehouse(run_example):
     project.server.call("PUT", "/storage/v1/b/carrier-lake/iam", {"bindings": []})
     with pytest.raises(ApiError, match="accessDenied"):
         project.run("SELECT MAX(grams) FROM carrier.lake")
+
+
+def test_governance(run_example):
+    _, printed = run_example("governance")
+    nurse, totals, inspector, owner = printed.split("\nuser:")[1:5]
+    assert "east,XXXXX@example.org,25\neast,XXXXX@example.org,40" in nurse
+    assert "west" not in nurse
+    assert "east,65\nwest,90" in totals
+    assert "Access Denied" in " ".join(inspector.split())
+    assert "policy tag" in " ".join(owner.split())
+    assert "roles/bigquery.dataViewer" in owner
+    assert "inspector@example.com\t" in owner
+    assert "wren@" not in nurse + totals + inspector + owner
