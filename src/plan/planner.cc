@@ -117,6 +117,19 @@ class Scan {
   std::set<size_t> filtered_;  // the fields that the filters mention
 };
 
+std::vector<Scan> FindScans(const RelationPtr& root) {
+  std::vector<const Relation*> found;
+  sql::Walk(root, {.relation = [&](const RelationPtr& relation) {
+              if (relation->As<sql::TableScan>() != nullptr) found.push_back(relation.get());
+            }});
+  if (found.empty()) return {};
+  auto filters = FindScanFilters(root);
+  std::vector<Scan> scans;
+  for (const Relation* relation : found)
+    scans.emplace_back(*relation, std::move(filters[relation]));
+  return scans;
+}
+
 struct Located {
   size_t shard;
   size_t index;  // in its shard
@@ -135,14 +148,8 @@ class Planner {
   explicit Planner(const PlanOptions& options) : options_(options) {}
 
   Result<Plan> Run(const RelationPtr& root) {
-    auto filters = FindScanFilters(root);
-    std::vector<Scan> scans;
-    sql::Walk(
-        root, {.relation = [&](const RelationPtr& relation) {
-          if (relation->As<sql::TableScan>() != nullptr)
-            ++scan_counts_
-                [scans.emplace_back(*relation, std::move(filters[relation.get()])).table().get()];
-        }});
+    const std::vector<Scan> scans = FindScans(root);
+    for (const Scan& scan : scans) ++scan_counts_[scan.table().get()];
     std::vector<std::vector<size_t>> kept;
     for (const Scan& scan : scans) {
       if (scan.table()->authorize) TARN_CHECK(scan.table()->authorize(scan.fields()));

@@ -177,11 +177,6 @@ class Finder {
 }  // namespace
 
 std::unordered_map<const Relation*, Conjuncts> FindScanFilters(const RelationPtr& root) {
-  bool scans = false;
-  sql::Walk(root, {.relation = [&](const RelationPtr& relation) {
-              scans |= relation->As<sql::TableScan>() != nullptr;
-            }});
-  if (!scans) return {};
   Finder finder;
   finder.Visit(*root, {});
   return std::move(finder.found);
