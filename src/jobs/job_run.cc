@@ -84,6 +84,14 @@ void AddQueryLabels(const Session& session, JobRecord& job) {
   }
 }
 
+// The job has ended whether or not its record can be stored, so a failure is only logged.
+void RecordEnd(Services& services, const std::string& id,
+               const std::function<Status(storage::WriteBatch&)>& stage) {
+  const Status stored = services.meta.Commit(stage, storage::Durability::kUnsynced);
+  if (!stored.ok())
+    Log(Severity::kError, Format("Could not record job {}: {}", id, stored.error().message));
+}
+
 // Gives rows that only memory holds an anonymous table, so that they can be fetched later.
 Status KeepRows(Context& context, Outcome& outcome) {
   if (!outcome.rows || context.dry_run ||
@@ -177,15 +185,11 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
   statistics["scriptStatistics"] = std::move(script_statistics);
   if (const Json* session = Find(extra_statistics_, "sessionInfo"))
     statistics["sessionInfo"] = *session;
-  const Status stored = context.services.meta.Commit(
-      [&](storage::WriteBatch& batch) {
-        JobLog::Stage(batch, child, false);
-        JobLog::StageEnd(batch, child, context.services.clock.Now());
-        return Ok();
-      },
-      storage::Durability::kUnsynced);
-  if (!stored.ok())
-    Log(Severity::kError, Format("Could not record job {}: {}", name.id, stored.error().message));
+  RecordEnd(context.services, name.id, [&](storage::WriteBatch& batch) {
+    JobLog::Stage(batch, child, false);
+    JobLog::StageEnd(batch, child, context.services.clock.Now());
+    return Ok();
+  });
   return name.id;
 }
 
@@ -273,17 +277,12 @@ void JobRun::Finish(Services& services, const Result<Outcome>& outcome,
                     const std::string& location) {
   JobRecord ended = Ended(outcome, location, services.clock.Now());
   if (!request_.dry_run) {
-    const Status stored = services.meta.Commit(
-        [&](storage::WriteBatch& batch) {
-          JobLog::Stage(batch, ended, stored_);
-          if (!end_staged_) JobLog::StageEnd(batch, ended, services.clock.Now());
-          batch.OnCommit([this] { stored_ = true; });
-          return Ok();
-        },
-        storage::Durability::kUnsynced);
-    if (!stored.ok())
-      Log(Severity::kError,
-          Format("Could not record job {}: {}", ended.name.id, stored.error().message));
+    RecordEnd(services, ended.name.id, [&](storage::WriteBatch& batch) {
+      JobLog::Stage(batch, ended, stored_);
+      if (!end_staged_) JobLog::StageEnd(batch, ended, services.clock.Now());
+      batch.OnCommit([this] { stored_ = true; });
+      return Ok();
+    });
   }
   std::unique_lock lock(mutex_);
   record_ = std::move(ended);
