@@ -1,0 +1,19 @@
+from support.route_table import ANY_MEMBER, PUBLIC
+
+DESCRIBER = "bigquery.metadataViewer"
+
+
+def rows(row):
+    row.project.run("CREATE TABLE t AS SELECT 1 AS n")
+    catalogue = row.under("/iceberg/v1", dataset="d", table="t", rest="x")
+    catalogue("GET", "/config", ANY_MEMBER, query=f"warehouse={row.project.id}")
+    catalogue("GET", "/{project}/namespaces", ANY_MEMBER)
+    catalogue("GET", "/{project}/namespaces/{dataset}", DESCRIBER)
+    catalogue("GET", "/{project}/namespaces/{dataset}/tables", DESCRIBER)
+    catalogue("GET", "/{project}/namespaces/{dataset}/tables/{table}", "bigquery.dataViewer")
+    catalogue("POST", "/{rest}", ANY_MEMBER, {}, status=403)
+    catalogue("DELETE", "/{rest}", ANY_MEMBER, status=403)
+    for prefix in ("", "/download"):  # these take the token that comes with a table
+        row.under(prefix, file="guess")(
+            "GET", "/storage/v1/b/_iceberg/o/{file}", PUBLIC, status=401
+        )
