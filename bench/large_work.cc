@@ -153,13 +153,12 @@ void MoveObjects(Arena& arena, size_t bytes, int small_objects) {
 
 void Queries(std::string_view text, int64_t rows, const Settings& settings) {
   const Workload workload = ParseWorkload(text, rows);
-  Arena arena(settings.folder);
-  arena.Fill(workload);
-  arena.Restart();
+  Arena arena(workload, settings.folder, settings.keep);
   Timing tarn_first;
   Timing duckdb_first;
   Comparison table(workload.title);
   for (const Statement& query : workload.queries) {
+    if (!settings.Wants(query.name)) continue;
     tarn_first += TimeOnce(arena.pid(), [&] { arena.tarn().Query(query.tarn); });
     duckdb_first += TimeOnce(0, [&] { arena.duckdb().Run(query.duckdb); });
     arena.Compare(query, kWarmRuns, table);

@@ -8,6 +8,7 @@
 
 #include "base/system.h"
 #include "bench/measure.h"
+#include "bench/report.h"
 #include "bench/sections.h"
 
 namespace tarn::bench {
@@ -27,13 +28,17 @@ constexpr Section kSections[] = {
     {"functions", [](const Settings& all) { Queries(kFunctionsWorkload, all.rows / 10, all); }},
     {"writes", Writes},
     {"transfers", Transfers},
+    {"scaling", Scaling},
 };
 
 int Usage() {
   std::string text =
-      "Usage: tarn_bench [--rows N] [--folder PATH] [SECTION...]\n"
+      "Usage: tarn_bench [OPTION VALUE]... [SECTION...]\n"
       "  --rows    scales every section (10000000; at least 100000)\n"
       "  --folder  where the data goes meanwhile (beside this program)\n"
+      "  --keep    a folder where workloads' tables stay for the next run\n"
+      "  --only    runs just the queries whose names contain this\n"
+      "  --write   a page, such as docs/performance.md, whose figures and chart to rewrite\n"
       "Sections, all of them by default:";
   for (const Section& section : kSections) text += Format(" {}", section.name);
   std::fprintf(stderr, "%s\n", text.c_str());
@@ -44,6 +49,7 @@ int Main(std::span<char*> arguments) {
   Settings settings;
   // Not the system's temporary folder, which may be in memory.
   std::string parent = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  std::string page;
   std::vector<Section> chosen;
   for (size_t i = 1; i < arguments.size(); ++i) {
     const std::string_view word = arguments[i];
@@ -54,11 +60,17 @@ int Main(std::span<char*> arguments) {
       settings.rows = ParseInteger(arguments[++i]).value_or(0);
     } else if (word == "--folder" && i + 1 < arguments.size()) {
       parent = arguments[++i];
+    } else if (word == "--keep" && i + 1 < arguments.size()) {
+      settings.keep = arguments[++i];
+    } else if (word == "--only" && i + 1 < arguments.size()) {
+      settings.only = arguments[++i];
+    } else if (word == "--write" && i + 1 < arguments.size()) {
+      page = arguments[++i];
     } else {
       return Usage();
     }
   }
-  if (settings.rows < 100'000) return Usage();
+  if (settings.rows < 100'000 || (!page.empty() && !settings.only.empty())) return Usage();
   if (chosen.empty()) chosen.assign(std::begin(kSections), std::end(kSections));
   settings.folder = Format("{}/bench-{}", parent, RandomHex(8));
 
@@ -67,7 +79,10 @@ int Main(std::span<char*> arguments) {
   int status = 0;
   for (const Section& section : chosen) {
     try {
+      TakePrinted();
       section.run(settings);
+      if (page.empty()) continue;
+      WriteFigures(page, Format("{} {}", section.name, settings.rows), TakePrinted());
     } catch (const std::exception& failure) {
       std::fputs(Format("\n{} failed: {}\n", section.name, failure.what()).c_str(), stderr);
       std::filesystem::remove_all(settings.folder);

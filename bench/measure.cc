@@ -6,11 +6,18 @@
 #include <cstdlib>
 #include <ctime>
 #include <stdexcept>
+#include <utility>
 
 namespace tarn::bench {
 namespace {
 
-constexpr const char* kBarHeading = "Speed, ▮ = ½×";
+std::string printed;
+
+void Print(const std::string& text) {
+  printed += text;
+  std::fputs(text.c_str(), stdout);
+  std::fflush(stdout);
+}
 
 double Milliseconds(clockid_t clock) {
   timespec time{};
@@ -27,13 +34,6 @@ std::optional<double> Number(const std::string& cell) {
   char* end = nullptr;
   const double number = std::strtod(cell.c_str(), &end);
   return !cell.empty() && *end == '\0' ? std::optional(number) : std::nullopt;
-}
-
-std::string Bar(double speed) {
-  constexpr int64_t kLongest = 12;
-  std::string bar;
-  for (int64_t i = std::min(std::lround(speed * 2), kLongest); i > 0; --i) bar += "▮";
-  return std::lround(speed * 2) > kLongest ? bar + "…" : bar;
 }
 
 bool Agree(const std::string& a, const std::string& b) {
@@ -91,29 +91,27 @@ std::string Figure(double number) {
 }
 
 void PrintHeading(std::string_view title, const Row& columns) {
-  std::fputs(Format("\n### {}\n\n", title).c_str(), stdout);
+  Print(Format("\n### {}\n\n", title));
   PrintRow(columns);
   Row rules(columns.size(), "--:");
   rules[0] = "---";
-  if (columns.back() == kBarHeading) rules.back() = "---";
   PrintRow(rules);
 }
 
-void PrintRow(const Row& cells) {
-  std::fputs(Format("| {} |\n", Join(cells, " | ")).c_str(), stdout);
-  std::fflush(stdout);
-}
+void PrintRow(const Row& cells) { Print(Format("| {} |\n", Join(cells, " | "))); }
+
+std::string TakePrinted() { return std::exchange(printed, {}); }
 
 Comparison::Comparison(std::string_view title) {
   PrintHeading(title, {"", "Tarn, ms", "DuckDB, ms", "Speed", "Tarn, CPU ms", "DuckDB, CPU ms",
-                       "Speed by CPU", kBarHeading});
+                       "Speed by CPU"});
 }
 
 void Comparison::Add(std::string_view name, Timing tarn, Timing duckdb) {
   const double by_wall = duckdb.wall / tarn.wall;
   const double by_cpu = duckdb.cpu / tarn.cpu;
   PrintRow({std::string(name), Figure(tarn.wall), Figure(duckdb.wall), Figure(by_wall) + "×",
-            Figure(tarn.cpu), Figure(duckdb.cpu), Figure(by_cpu) + "×", Bar(by_wall)});
+            Figure(tarn.cpu), Figure(duckdb.cpu), Figure(by_cpu) + "×"});
   wall_logs_ += std::log(by_wall);
   cpu_logs_ += std::log(by_cpu);
   ++count_;
@@ -121,7 +119,7 @@ void Comparison::Add(std::string_view name, Timing tarn, Timing duckdb) {
 
 void Comparison::PrintMean() const {
   const auto mean = [&](double logs) { return Format("**{}×**", Figure(std::exp(logs / count_))); };
-  PrintRow({"**Geometric mean**", "", "", mean(wall_logs_), "", "", mean(cpu_logs_), ""});
+  PrintRow({std::string(kMeanHeading), "", "", mean(wall_logs_), "", "", mean(cpu_logs_)});
 }
 
 }  // namespace tarn::bench

@@ -37,6 +37,10 @@ std::string Figure(double number);
 
 void PrintHeading(std::string_view title, const Row& columns);
 void PrintRow(const Row& cells);
+// All that those two have printed since the last call.
+std::string TakePrinted();
+
+inline constexpr std::string_view kMeanHeading = "**Geometric mean**";
 
 // A table of Tarn's times beside DuckDB's.
 class Comparison {

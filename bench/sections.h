@@ -18,6 +18,12 @@ namespace bench {
 struct Settings {
   int64_t rows = 10'000'000;
   std::string folder;  // does not exist, and must not afterwards
+  // If set, workloads' tables stay in this folder, and are found there by later runs.
+  std::string keep;
+  std::string only;
+
+  // Whether to run the query, or the scenario, of this name.
+  bool Wants(std::string_view name) const { return name.find(only) != std::string_view::npos; }
 };
 
 // What a test suite feels: start-up, memory, small queries, a test's cycle, many clients.
@@ -28,6 +34,8 @@ void Queries(std::string_view workload, int64_t rows, const Settings& settings);
 void Writes(const Settings& settings);
 // insertAll, paging and objects.
 void Transfers(const Settings& settings);
+// Other features, at a usual size and at ten times that.
+void Scaling(const Settings& settings);
 
 }  // namespace bench
 }  // namespace tarn

@@ -101,6 +101,7 @@ void TimeCycle(const std::string& what, const Server& server) {
 }
 
 void ManyClients(const Server& server, int queries) {
+  constexpr int kRounds = 10;
   const auto lookups = [&](int count) {
     InParallel(server, 16, count, [](Client& client, int number) {
       const std::string id = std::to_string(number % 1000);
@@ -111,10 +112,25 @@ void ManyClients(const Server& server, int queries) {
   PrintRow({"Sixteen clients, each query a lookup",
             Figure(queries / timing.wall * 1000) + " a second",
             Figure(timing.cpu / queries) + " ms"});
-  for (int round = 1; round <= 2; ++round) {
+  for (int round = 1; round <= kRounds; ++round) {
+    if (round > 1) lookups(queries);
+    if (round != 1 && round != kRounds / 2 && round != kRounds) continue;
     PrintRow({Format("Memory after {} of them", Figure(queries * round)),
               Figure(server.ResidentMegabytes()) + " MB", ""});
-    if (round == 1) lookups(queries);
+  }
+}
+
+// Dropped tables can be brought back for a week, but need no memory meanwhile.
+void ManyDroppedTables(int tables) {
+  const Server server("");
+  Client(server).CreateDataset(kDataset);
+  for (int round = 1; round <= 2; ++round) {
+    InParallel(server, 2, tables, [&](Client& client, int number) {
+      client.Query(Format("CREATE TABLE d.t{0}_{1} AS SELECT 1 AS id; DROP TABLE d.t{0}_{1}", round,
+                          number));
+    });
+    PrintRow({Format("Memory after making and dropping {} tables", Figure(tables * round)),
+              Figure(server.ResidentMegabytes()) + " MB", ""});
   }
 }
 
@@ -145,6 +161,7 @@ void SmallWork(const Settings& settings) {
   PrintTiming("*Floor: one file sync*",
               TimeMedian(0, 50, [&] { SyncFile(arena.folder() + "/synced", "row"); }));
   ManyClients(arena.server(), static_cast<int>(settings.rows / 1000));
+  ManyDroppedTables(static_cast<int>(settings.rows / 2000));
 }
 
 }  // namespace tarn::bench

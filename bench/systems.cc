@@ -16,7 +16,26 @@
 namespace tarn::bench {
 namespace {
 
-constexpr std::string_view kBucket = "bench-files";
+// Starts the `tarn` beside this program, and gives the read end of its standard output.
+pid_t StartTarn(std::vector<std::string> words, int& output) {
+  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("tarn");
+  std::vector<char*> arguments = {program.data()};
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) Fail("Could not make a pipe");
+  output = ends[0];
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  pid_t pid = 0;
+  const int failure =
+      posix_spawn(&pid, program.c_str(), &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (failure != 0) Fail("Could not start " + program);
+  return pid;
+}
 
 size_t Collect(char* bytes, size_t /*one*/, size_t count, void* reply) {
   static_cast<std::string*>(reply)->append(bytes, count);
@@ -39,28 +58,19 @@ std::string JobPath(std::string_view collection, const JsonObject& reply) {
 
 }  // namespace
 
+void RunTarn(std::vector<std::string> arguments) {
+  const std::string command = arguments[0];
+  int output = -1;
+  int status = 0;
+  waitpid(StartTarn(std::move(arguments), output), &status, 0);
+  close(output);
+  if (status != 0) Fail(Format("tarn {} failed", command));
+}
+
 Server::Server(const std::string& data_folder) {
-  const std::string program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("tarn");
-  std::vector<const char*> arguments = {program.c_str(), "serve", "--port",    "0",
-                                        "--grpc-port",   "0",     "--project", "bench"};
-  if (data_folder.empty()) {
-    arguments.push_back("--ephemeral");
-  } else {
-    arguments.insert(arguments.end(), {"--data-dir", data_folder.c_str()});
-  }
-  arguments.push_back(nullptr);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) Fail("Could not make a pipe");
-  output_ = ends[0];
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  const int failure = posix_spawn(&pid_, program.c_str(), &actions, nullptr,
-                                  const_cast<char* const*>(arguments.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (failure != 0) Fail("Could not start " + program);
+  pid_ = StartTarn({"serve", "--port", "0", "--grpc-port", "0", "--project", "bench",
+                    data_folder.empty() ? "--ephemeral" : "--data-dir=" + data_folder},
+                   output_);
   std::string line;
   for (char c = 0; read(output_, &c, 1) == 1 && c != '\n';) line += c;
   url_ = line.substr(line.rfind(' ') + 1);
@@ -160,6 +170,10 @@ std::string Client::Upload(const std::string& name, std::string_view bytes) {
   Send("POST", Format("/upload/storage/v1/b/{}/o?uploadType=media&name={}", kBucket, name), bytes,
        "application/octet-stream");
   return Format("gs://{}/{}", kBucket, name);
+}
+
+void Client::Remove(const std::string& name) {
+  Send("DELETE", Format("/storage/v1/b/{}/o/{}", kBucket, name));
 }
 
 const std::string& Client::Download(const std::string& name) {

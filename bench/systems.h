@@ -13,6 +13,10 @@ namespace tarn::bench {
 // The project, and the dataset (in DuckDB, the schema) that holds the tables.
 inline constexpr std::string_view kApi = "/bigquery/v2/projects/bench";
 inline constexpr std::string_view kDataset = "d";
+inline constexpr std::string_view kBucket = "bench-files";
+
+// Runs another command of `tarn` to its end.
+void RunTarn(std::vector<std::string> arguments);
 
 // `tarn serve`, until this goes.
 class Server {
@@ -55,6 +59,7 @@ class Client {
   void CreateBucket();
   // Returns the object's gs:// address.
   std::string Upload(const std::string& name, std::string_view bytes);
+  void Remove(const std::string& name);
   const std::string& Download(const std::string& name);
   // Appends the object at `address` to a table that exists.
   void Load(const std::string& address, std::string_view format, std::string_view table);

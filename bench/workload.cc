@@ -31,7 +31,21 @@ Workload ParseWorkload(std::string_view text, int64_t rows) {
   return workload;
 }
 
-Arena::Arena(std::string folder) : folder_(std::move(folder)) {
+Arena::Arena(std::string folder) : folder_(std::move(folder)) { Create(); }
+
+Arena::Arena(const Workload& workload, const std::string& folder, const std::string& keep)
+    : folder_(keep.empty() ? folder : Format("{}/{}", keep, workload.title)), kept_(!keep.empty()) {
+  const std::string mark = folder_ + "/filled";
+  if (!std::filesystem::exists(mark)) {
+    std::filesystem::remove_all(folder_);
+    Create();
+    Fill(workload);
+    SyncFile(mark);
+  }
+  Restart();
+}
+
+void Arena::Create() {
   std::filesystem::create_directories(folder_);
   Restart();
   client_->CreateDataset(kDataset);
@@ -42,7 +56,7 @@ Arena::~Arena() {
   baseline_.reset();
   server_.reset();
   std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
+  if (!kept_) std::filesystem::remove_all(folder_, ignored);
 }
 
 void Arena::Restart() {
@@ -67,10 +81,26 @@ void Arena::Fill(const Workload& workload) {
   for (const Statement& table : workload.tables) {
     baseline_->Run(Format("CREATE TABLE {}.{} AS {}", kDataset, table.name, table.duckdb));
     client_->Query(table.tarn);
-    const std::string file = Export(Format("FROM {}.{}", kDataset, table.name), "PARQUET");
-    client_->Load(client_->Upload("rows", ReadFile(file)), "PARQUET", table.name);
+    Copy(table.name);
   }
   baseline_->Run("CHECKPOINT");
+}
+
+// From DuckDB to Tarn, by one load of files that each fit in memory.
+void Arena::Copy(const std::string& table) {
+  constexpr int64_t kFileRows = 10'000'000;
+  baseline_->Run(Format("SELECT count(*) FROM {}.{}", kDataset, table));
+  const int64_t rows = std::stoll(baseline_->Answer()[0][0]);
+  std::vector<std::string> objects;
+  for (int64_t first = 0; first < rows; first += kFileRows) {
+    const std::string file = Export(Format("FROM {}.{} WHERE rowid >= {} AND rowid < {}", kDataset,
+                                           table, first, first + kFileRows),
+                                    "PARQUET");
+    client_->Upload(objects.emplace_back(Format("rows-{:012}", first)), ReadFile(file));
+    std::filesystem::remove(file);
+  }
+  client_->Load(Format("gs://{}/rows-*", kBucket), "PARQUET", table);
+  for (const std::string& object : objects) client_->Remove(object);
 }
 
 void Arena::Compare(const Statement& query, int runs, Comparison& table) {

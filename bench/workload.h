@@ -31,6 +31,8 @@ Workload ParseWorkload(std::string_view text, int64_t rows);
 class Arena {
  public:
   explicit Arena(std::string folder);
+  // One that holds the tables of `workload`. With a `keep` folder it stays there, for the next.
+  Arena(const Workload& workload, const std::string& folder, const std::string& keep);
   ~Arena();
 
   const std::string& folder() const { return folder_; }
@@ -49,7 +51,11 @@ class Arena {
   void Compare(const Statement& query, int runs, Comparison& table);
 
  private:
+  void Create();
+  void Copy(const std::string& table);
+
   std::string folder_;
+  bool kept_ = false;
   std::optional<Server> server_;
   std::optional<Client> client_;
   std::optional<Baseline> baseline_;
