@@ -88,6 +88,8 @@ struct Context {
   int64_t bytes_billed = 0;
   // Set once a row access policy applies. The plan's counts of rows are then not reported.
   bool reads_filtered_rows = false;
+  // The columns that a mask applies to: the name of a sql::Table, and a position in its schema.
+  std::set<std::pair<std::string, size_t>> masked_columns;
   // What Tarn took that BigQuery would refuse; shown on the job.
   std::set<std::string> tolerated;
   // The state of all that the job's names have resolved to, which its cached result depends on.

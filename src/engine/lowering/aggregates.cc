@@ -29,16 +29,6 @@ Value ResultOfNoRows(const AggregateKernel& kernel, const Type& type) {
   return kernel.finish(state.data(), out, false).ok() ? Value(out.Finish()) : Value::Null(type);
 }
 
-std::string GroupingSetsSql(const sql::Aggregate& node, std::span<const Term> keys) {
-  std::vector<std::string> sets;
-  for (const std::vector<size_t>& set : node.grouping_sets) {
-    std::vector<Term> members;
-    for (const size_t index : set) members.push_back(keys[index]);
-    sets.push_back("(" + ListSql(members) + ")");
-  }
-  return Format("GROUPING SETS ({})", Join(sets, ", "));
-}
-
 // True of a group that has a row that `counts`, or that is the grand total.
 std::string IsRealGroupSql(std::string_view counts, std::span<const Term> keys) {
   std::vector<std::string> rolled_up = {"true"};
@@ -267,12 +257,6 @@ Term Lowerer::FinishCollector(const AggregateCall& call, Term list, bool dedupli
   return slots_.Call(JoinElements, {{list, delimiter}}, type, {.safe = call.safe});
 }
 
-Select::Item Lowerer::Output(const sql::ColumnDef& column, const Term& value) {
-  const Name name = slots_.NewName();
-  columns_[column.id] = Term::Of(name, column.type).Bounded(value.bound);
-  return {name, value.sql};
-}
-
 std::vector<Term> Lowerer::GroupKeys(Select& rows, std::span<const Term> values, bool by_sets,
                                      std::span<const sql::ColumnDef> outputs,
                                      std::vector<Select::Item>& items) {
@@ -322,7 +306,8 @@ Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Aggregate& n
   }
   const Name real = slots_.NewName();
   if (padded) items.push_back({real, IsRealGroupSql(grouping.counts, grouping.keys)});
-  rows.Group(grouping.by_sets ? GroupingSetsSql(node, grouping.keys) : ListSql(grouping.keys),
+  rows.Group(grouping.by_sets ? GroupingSetsSql(node.grouping_sets, grouping.keys)
+                              : ListSql(grouping.keys),
              std::move(items));
   if (padded) rows.Where(real.sql());
   if (node.keys.empty() && node.grouping_sets.size() > 1) {  // the engine merges these

@@ -4,58 +4,14 @@
 #include "engine/lowering/lowerer.h"
 #include "engine/lowering/support_kernels.h"
 #include "sql/tree_walk.h"
-#include "values/column_builder.h"
 
 namespace tarn::engine {
 namespace {
 
 using sql::ColumnDef;
 using SetKind = sql::SetOperation::Kind;
-using Row = std::unordered_map<int, Value>;
 
 constexpr size_t kLongestRepeatedCte = 2000;
-
-// Adds the columns of `relation` to `row` if it is a SELECT of constants with no FROM clause.
-bool FoldRow(const sql::Relation& relation, Row& row) {
-  const auto* project = relation.As<sql::Project>();
-  if (project == nullptr) return relation.As<sql::SingleRow>() != nullptr;
-  if (!FoldRow(*project->input, row)) return false;
-  const auto lookup = [&](int id) {
-    const auto found = row.find(id);
-    return found == row.end() ? std::nullopt : std::optional(found->second);
-  };
-  for (const auto& [column, expr] : project->computed) {
-    const auto value = sql::Fold(*expr, lookup);
-    if (!value.ok() || !*value) return false;
-    row.emplace(column.id, **value);
-  }
-  return true;
-}
-
-// The rows of a UNION ALL of constant rows.
-std::optional<Batch> FoldUnion(std::span<const ColumnDef> columns,
-                               std::span<const sql::RelationPtr> inputs) {
-  std::vector<ColumnBuilder> builders;
-  for (const ColumnDef& column : columns) builders.emplace_back(column.type, inputs.size());
-  for (const sql::RelationPtr& input : inputs) {
-    Row row;
-    if (!FoldRow(*input, row)) return std::nullopt;
-    for (size_t i = 0; i < columns.size(); ++i) {
-      builders[i].AppendCell(row.at(input->columns[i].id).cell());
-    }
-  }
-  Batch batch{.rows = inputs.size()};
-  for (ColumnBuilder& builder : builders) batch.columns.push_back(builder.Finish());
-  return batch;
-}
-
-std::string CombineSql(const sql::SetOperation& node, std::span<const std::string> queries) {
-  const std::string_view all = node.distinct ? "" : " ALL";
-  if (node.kind == SetKind::kIntersect) return BalancedSql(queries, Format("INTERSECT{}", all));
-  const std::string_view op = node.kind == SetKind::kUnion ? "UNION" : "EXCEPT";
-  if (queries.size() == 1) return queries[0];
-  return Format("({} {}{} {})", queries[0], op, all, BalancedSql(queries.subspan(1), "UNION ALL"));
-}
 
 // Reading such a query again, with each reader's filters, is cheaper than storing its rows.
 bool IsLight(const sql::RelationPtr& query) {

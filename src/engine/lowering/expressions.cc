@@ -11,37 +11,9 @@ namespace {
 
 using sql::ExprPtr;
 
-// Well inside a double's range, whatever rounding does to the bounds.
-constexpr double kSafeMagnitude = 1e300;
 // The most text that is written out again for each use of a value.
 constexpr size_t kLongestRepeatedSql = 1 << 20;
 constexpr size_t kLongestRepeatedOperands = 300;
-
-std::string FillTemplate(std::string_view text, std::span<const Term> arguments) {
-  std::string sql = "(";
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '$') {
-      sql += arguments[static_cast<size_t>(text[++i] - '0')].sql;
-    } else {
-      sql += text[i];
-    }
-  }
-  return sql + ")";
-}
-
-// The engine's FLOAT64 arithmetic, where the operands' bounds show that it cannot fail.
-std::optional<Term> BoundedArithmetic(std::string_view name, const Term& a, const Term& b) {
-  if (!a.type.Is(TypeKind::kFloat64) || !b.type.Is(TypeKind::kFloat64)) return std::nullopt;
-  const auto infix = [&](char op, double bound) -> std::optional<Term> {
-    if (!(bound < kSafeMagnitude)) return std::nullopt;
-    return Term(Format("({} {} {})", a.sql, op, b.sql), a.type).Bounded(bound);
-  };
-  if (name == "$add") return infix('+', a.bound + b.bound);
-  if (name == "$subtract") return infix('-', a.bound + b.bound);
-  if (name == "$multiply") return infix('*', a.bound * b.bound);
-  if (name == "$divide" && b.constant && !b.MayBeNan()) return infix('/', a.bound / b.bound);
-  return std::nullopt;
-}
 
 // With `%` as its only special character, a pattern means the same to the engine, which matches it
 // in linear time.

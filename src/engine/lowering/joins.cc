@@ -16,11 +16,6 @@ constexpr size_t kLongestUnnestedConstant = 64;
 // Each full join in parts doubles the text of those under it.
 constexpr size_t kLongestSql = 256 << 10;
 
-std::string_view JoinSql(JoinKind kind) {
-  constexpr std::string_view kOperators[] = {"JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"};
-  return kOperators[static_cast<size_t>(kind)];
-}
-
 // True if `tree` reads a column whose id `test` accepts.
 template <typename Tree>
 bool Reads(const Tree& tree, const std::function<bool(int id)>& test) {

@@ -48,29 +48,6 @@ int Lowerer::CountLayers(const sql::Relation& relation) {
   return layers + 1;
 }
 
-void Lowerer::Fail(Error error) {
-  if (failure_.ok()) failure_ = std::move(error);
-}
-
-std::vector<Name> Lowerer::NamesOf(std::span<const sql::ColumnDef> columns) const {
-  std::vector<Name> names;
-  for (const sql::ColumnDef& column : columns) names.push_back(ColumnOf(column.id).column.value());
-  return names;
-}
-
-std::vector<Name> Lowerer::Declare(std::span<const sql::ColumnDef> columns) {
-  for (const auto& column : columns) columns_[column.id] = Term::Of(slots_.NewName(), column.type);
-  return NamesOf(columns);
-}
-
-void Lowerer::Define(const sql::ColumnDef& column, const Term& value) {
-  columns_[column.id] = value.As(column.type);
-}
-
-Term Lowerer::Materialize(Select& rows, const Term& value) {
-  return value.column && rows.Has(*value.column) ? value : NewColumn(rows, value);
-}
-
 // The engine moves a filter down by replacing the columns in it with their definitions, so a chain
 // of them can grow exponentially. It stops at a volatile one.
 Term Lowerer::NewColumn(Select& rows, const Term& value) {
@@ -87,35 +64,9 @@ Term Lowerer::NewColumn(Select& rows, const Term& value) {
   return Term::Of(name, value.type).Bounded(value.bound);
 }
 
-Term Lowerer::Evaluate(Select& rows, const sql::ExprPtr& expr, Use use) {
+Term Lowerer::LowerOn(Select& rows, const sql::ExprPtr& expr, Use use) {
   const Scoped place(place_, {.rows = &rows});
   return Expression(expr, use);
-}
-
-void Lowerer::Restrict(Select& rows, const sql::ExprPtr& condition) {
-  if (condition == nullptr) return;
-  const Term test = Evaluate(rows, condition, Use::kTruth);
-  if (!test.IsTrue()) rows.Where(test.sql);
-}
-
-OrderTerm Lowerer::OrderTermOf(Select& rows, const Term& value, const sql::SortKey& key) {
-  const Term column = Materialize(rows, KeyOf(slots_, value));
-  return {*column.column, key.descending, key.nulls_first, column.type.Is(TypeKind::kFloat64),
-          column.MayBeNan()};
-}
-
-std::vector<OrderTerm> Lowerer::OrderOf(Select& rows, std::span<const sql::SortKey> keys) {
-  std::vector<OrderTerm> order;
-  for (const sql::SortKey& key : keys) {
-    const Term value = Evaluate(rows, key.value);
-    if (!value.constant) order.push_back(OrderTermOf(rows, value, key));
-  }
-  return order;
-}
-
-std::string Lowerer::Render(const sql::RelationPtr& relation) {
-  Select rows = Relation(relation);
-  return std::move(rows).Render(NamesOf(relation->columns));
 }
 
 }  // namespace tarn::engine

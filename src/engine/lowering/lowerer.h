@@ -4,9 +4,8 @@
 #include <functional>
 #include <unordered_map>
 
-#include "engine/lowering/comparisons.h"
-#include "engine/lowering/select.h"
-#include "engine/lowering/term.h"
+#include "engine/lowering/relation_lowerer.h"
+#include "engine/lowering/standard_sql.h"
 
 namespace tarn::engine {
 
@@ -37,7 +36,7 @@ class Scoped {
   T saved_;
 };
 
-class Lowerer {
+class Lowerer final : public RelationLowerer {
  public:
   Result<Lowered> Run(const sql::RelationPtr& relation) &&;
 
@@ -86,21 +85,10 @@ class Lowerer {
   };
 
   // ---- lower.cc ----
-  void Fail(Error error);
-  const Term& ColumnOf(int id) const { return columns_.at(id); }
-  std::vector<Name> NamesOf(std::span<const sql::ColumnDef> columns) const;
-  // Gives each of `columns` a new name.
-  std::vector<Name> Declare(std::span<const sql::ColumnDef> columns);
-  void Define(const sql::ColumnDef& column, const Term& value);
-  // `value` as a column of `rows`, which it may be already.
-  Term Materialize(Select& rows, const Term& value);
-  Term NewColumn(Select& rows, const Term& value);
-  Term Evaluate(Select& rows, const sql::ExprPtr& expr, Use use = Use::kValue);
-  // `condition` may be nullptr.
-  void Restrict(Select& rows, const sql::ExprPtr& condition);
-  OrderTerm OrderTermOf(Select& rows, const Term& value, const sql::SortKey& key);
-  std::vector<OrderTerm> OrderOf(Select& rows, std::span<const sql::SortKey> keys);
-  std::string Render(const sql::RelationPtr& relation);
+  Name NewName() override { return slots_.NewName(); }
+  Term NewColumn(Select& rows, const Term& value) override;
+  Term LowerOn(Select& rows, const sql::ExprPtr& expr, Use use) override;
+  Term SortedAs(const Term& value) override { return KeyOf(slots_, value); }
 
   // ---- expressions.cc ----
   Term Expression(const sql::ExprPtr& expr, Use use = Use::kValue);
@@ -143,22 +131,18 @@ class Lowerer {
   Term ReduceRows(ArrayRows rows, const sql::AggregateCall& call);
 
   // ---- relations.cc ----
-  Select Relation(const sql::RelationPtr& relation);
-  Select Lower(const sql::Relation& relation, const sql::SingleRow& node);
-  Select Lower(const sql::Relation& relation, const sql::Values& node);
-  Select Lower(const sql::Relation& relation, const sql::TableScan& node);
-  Select Lower(const sql::Relation& relation, const sql::Project& node);
-  Select Lower(const sql::Relation& relation, const sql::Filter& node);
-  Select Lower(const sql::Relation& relation, const sql::Sort& node);
-  Select Lower(const sql::Relation& relation, const sql::Limit& node);
+  Select Lower(const sql::Relation& relation, const sql::SingleRow& node) override;
+  Select Lower(const sql::Relation& relation, const sql::Values& node) override;
+  Select Lower(const sql::Relation& relation, const sql::TableScan& node) override;
+  Select Lower(const sql::Relation& relation, const sql::Filter& node) override;
   Select Guarded(Select rows) const;
   Select MemoryScan(std::span<const sql::ColumnDef> columns, Batch batch);
 
   // ---- joins.cc ----
   // True if `relation`, not yet lowered, will depend on the row of an enclosing query.
   bool IsCorrelated(const sql::RelationPtr& relation) const;
-  Select Lower(const sql::Relation& relation, const sql::Join& node);
-  Select Lower(const sql::Relation& relation, const sql::Unnest& node);
+  Select Lower(const sql::Relation& relation, const sql::Join& node) override;
+  Select Lower(const sql::Relation& relation, const sql::Unnest& node) override;
   Select JoinRows(Select left, sql::Join::Kind kind, Select right, const sql::ExprPtr& condition);
   Select JoinLaterally(Select left, bool outer, Select right, const sql::ExprPtr& condition);
   Select FullJoinInParts(const sql::Relation& relation, const sql::Join& node, Select left,
@@ -167,33 +151,30 @@ class Lowerer {
   void UnnestPadded(Select& rows, const Term& array, const sql::Unnest& node, bool with_offset);
 
   // ---- compound_queries.cc ----
-  Select Lower(const sql::Relation& relation, const sql::SetOperation& node);
-  Select Lower(const sql::Relation& relation, const sql::With& node);
-  Select Lower(const sql::Relation& relation, const sql::CteRef& node);
+  Select Lower(const sql::Relation& relation, const sql::SetOperation& node) override;
+  Select Lower(const sql::Relation& relation, const sql::With& node) override;
+  Select Lower(const sql::Relation& relation, const sql::CteRef& node) override;
   Select CombineByKeys(const sql::Relation& relation, const sql::SetOperation& node);
   // The definition that WITH needs, or nothing if the CTE is written out where it is used.
   std::optional<std::string> LowerCte(const sql::Cte& cte);
   std::string LowerRecursiveCte(const sql::Cte& cte);
 
   // ---- aggregates.cc ----
-  Select Lower(const sql::Relation& relation, const sql::Aggregate& node);
+  Select Lower(const sql::Relation& relation, const sql::Aggregate& node) override;
   // Defines the `outputs` of grouping by `values`, and gives the columns for GROUP BY.
   std::vector<Term> GroupKeys(Select& rows, std::span<const Term> values, bool by_sets,
                               std::span<const sql::ColumnDef> outputs,
                               std::vector<Select::Item>& items);
-  Select::Item Output(const sql::ColumnDef& column, const Term& value);
   Term LowerAggregate(Select& rows, const sql::AggregateCall& call, const Grouping& grouping);
   // A collector's result, from the list of its inputs in order.
   Term FinishCollector(const sql::AggregateCall& call, Term list, bool deduplicated);
   class AggregateWriter;
 
   // ---- windows.cc ----
-  Select Lower(const sql::Relation& relation, const sql::Window& node);
+  Select Lower(const sql::Relation& relation, const sql::Window& node) override;
   class WindowWriter;
 
   Slots slots_;
-  Status failure_;
-  std::unordered_map<int, Term> columns_;  // by id
   // By a computed column's number, the length of its text with all that it reads written out.
   std::unordered_map<int, size_t> expansions_;
   std::unordered_map<int, CteState> ctes_;

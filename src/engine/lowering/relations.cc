@@ -1,40 +1,9 @@
-// Scans, projections, filters, sorts and limits.
-#include <algorithm>
-#include <cmath>
-
+// Scans and filters.
 #include "engine/lowering/lowerer.h"
 
 namespace tarn::engine {
-namespace {
 
 using sql::ColumnDef;
-
-// Bounds matter only where they can spare a guard.
-bool WantsBound(const Type& type) {
-  return type.Is(TypeKind::kFloat64) || type.Is(TypeKind::kNumeric);
-}
-
-double BoundOfField(const plan::ScanTable& table, size_t field) {
-  double bound = 0;
-  for (const plan::Piece& piece : table.pieces) {
-    const bool in_source =
-        std::ranges::count(piece.constants, field, &std::pair<size_t, Value>::first) == 0;
-    const auto statistics =
-        in_source ? piece.source->Statistics(table.schema[field]) : std::nullopt;
-    if (!statistics) return INFINITY;
-    bound = std::max(bound, BoundOf(*statistics));
-  }
-  return bound;
-}
-
-}  // namespace
-
-Select Lowerer::Relation(const sql::RelationPtr& relation) {
-  Select rows =
-      std::visit([&](const auto& node) { return Lower(*relation, node); }, relation->node);
-  rows.Keep(NamesOf(relation->columns));
-  return rows;
-}
 
 Select Lowerer::Guarded(Select rows) const {
   if (!source_guard_.empty()) rows.Where(source_guard_);
@@ -79,14 +48,6 @@ Select Lowerer::Lower(const sql::Relation& relation, const sql::TableScan& node)
   return Guarded(Select::From(Format("tarn_scan({})", slot), slots_.NewName(), names));
 }
 
-Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Project& node) {
-  Select rows = Relation(node.input);
-  for (const auto& [column, value] : node.computed) {
-    Define(column, Materialize(rows, Evaluate(rows, value)));
-  }
-  return rows;
-}
-
 Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Filter& node) {
   const Scoped barrier(under_barrier_, under_barrier_ || node.barrier);
   Select rows = Relation(node.input);
@@ -95,19 +56,6 @@ Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Filter& node
     rows.Limit(std::nullopt, 0);  // the engine moves nothing past an OFFSET
     rows.Nest();
   }
-  return rows;
-}
-
-Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Sort& node) {
-  Select rows = Relation(node.input);
-  std::vector<OrderTerm> order = OrderOf(rows, node.keys);
-  if (!order.empty()) rows.OrderBy(std::move(order));
-  return rows;
-}
-
-Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Limit& node) {
-  Select rows = Relation(node.input);
-  rows.Limit(node.count, node.offset);
   return rows;
 }
 

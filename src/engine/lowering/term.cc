@@ -85,6 +85,13 @@ Term Term::Of(Name column, Type type) {
   return term;
 }
 
+Term Term::Of(const Value& constant, std::string sql) {
+  Term term(std::move(sql), constant.type());
+  term.bound = Magnitude(constant);
+  term.constant = constant;
+  return term;
+}
+
 bool Term::MayBeNan() const { return type.Is(TypeKind::kFloat64) && bound == kUnbounded; }
 
 Term Term::As(const Type& same_shape) const {
@@ -182,12 +189,7 @@ Term FieldOf(const Term& whole, size_t index) {
   return field;
 }
 
-Term Slots::Constant(const Value& value) {
-  Term term(ConstantSql(value), value.type());
-  term.bound = Magnitude(value);
-  term.constant = value;
-  return term;
-}
+Term Slots::Constant(const Value& value) { return Term::Of(value, ConstantSql(value)); }
 
 std::string Slots::ConstantSql(const Value& value) {
   const Type& type = value.type();

@@ -26,6 +26,7 @@ struct Term {
   Term() = default;
   Term(std::string sql, Type type);
   static Term Of(Name column, Type type);
+  static Term Of(const Value& constant, std::string sql);
 
   // Repeating its text costs nothing and changes nothing.
   bool cheap() const { return column || constant || in_lambda; }

@@ -16,16 +16,6 @@ constexpr int64_t kMostRows = int64_t{1} << 40;
 constexpr double kHarmlessFloatOffset = 1e290;
 constexpr double kHalfOfNumeric = 4e28;
 
-bool HasOffset(const sql::FrameBound& bound) {
-  return bound.kind == BoundKind::kPreceding || bound.kind == BoundKind::kFollowing;
-}
-
-std::string BoundSql(const sql::FrameBound& bound, std::string_view offset) {
-  constexpr std::string_view kWords[] = {"UNBOUNDED PRECEDING", " PRECEDING", "CURRENT ROW",
-                                         " FOLLOWING", "UNBOUNDED FOLLOWING"};
-  return Format("{}{}", HasOffset(bound) ? offset : "", kWords[static_cast<size_t>(bound.kind)]);
-}
-
 std::string RowCountSql(const Value& count) {
   return std::to_string(count.is_null() ? 0 : std::min(count.integer(), kMostRows));
 }
