@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "cli/commands.h"
+#include "cli/engines_command.h"
 #include "cli/functions_command.h"
 #include "cli/terminal.h"
 
@@ -56,6 +57,7 @@ class Program {
     AddQuery();
     AddLoad();
     AddFunctions();
+    AddEngines();
     AddDemo();
     AddClock();
     AddAccessCommands();
@@ -81,6 +83,14 @@ class Program {
   }
 
  private:
+  // One that needs no data directory.
+  CLI::App& AddLocalCommand(CLI::App& parent, const char* name, const char* description,
+                            const char* examples, std::function<Status()> run) {
+    CLI::App& command = *parent.add_subcommand(name, description);
+    command.footer(std::string("Examples:\n") + examples);
+    return *command.callback([this, run = std::move(run)] { command_ = run; });
+  }
+
   CLI::App& AddCommand(CLI::App& parent, const char* name, const char* description,
                        const char* examples, DataDirOption& data_dir, std::function<Status()> run) {
     CLI::App& command = *parent.add_subcommand(name, description);
@@ -183,6 +193,21 @@ class Program {
     command.add_option("--max-instances", deploy_.max_instances, "0 is the default of 4");
   }
 
+  void AddEngines() {
+    CLI::App& engines = *app_.add_subcommand("engines", "Install Spark and the other engines");
+    engines.require_subcommand(1);
+    AddLocalCommand(engines, "list", "Say which engines there are, and which are installed",
+                    "  tarn engines list", ListEngines);
+    AddLocalCommand(engines, "install", "Install engines now, rather than on first use",
+                    "  tarn engines install spark", [this] { return InstallEngines(engines_); })
+        .add_option("name", engines_, "An engine")
+        ->required();
+    AddLocalCommand(engines, "remove", "Remove every installed version of engines",
+                    "  tarn engines remove spark", [this] { return RemoveEngines(engines_); })
+        .add_option("name", engines_, "An engine")
+        ->required();
+  }
+
   void AddToken() {
     AddClientCommand("token", "Print a bearer token",
                      "  curl -H \"Authorization: Bearer $(tarn token)\" 127.0.0.1:9050/metrics\n"
@@ -272,14 +297,11 @@ class Program {
   }
 
   void AddCompletion() {
-    app_.add_subcommand("completion", "Print tab completion for bash and zsh")
-        ->footer("Examples:\n  eval \"$(tarn completion)\"")
-        ->callback([this] {
-          command_ = [this] {
-            Print(CompletionScript(app_));
-            return Ok();
-          };
-        });
+    AddLocalCommand(app_, "completion", "Print tab completion for bash and zsh",
+                    "  eval \"$(tarn completion)\"", [this] {
+                      Print(CompletionScript(app_));
+                      return Ok();
+                    });
   }
 
   void AddDataCommands() {
@@ -308,6 +330,7 @@ class Program {
   LoadOptions load_;
   DeployOptions deploy_;
   ExplainOptions explain_;
+  std::vector<std::string> engines_;
   std::string backup_;
   std::string view_;
   std::string dataset_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "catalog/registry.h"
-#include "services/functions/child_process.h"
+#include "services/engines/child_process.h"
 
 namespace tarn::services {
 

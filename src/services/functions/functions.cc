@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/system.h"
-#include "catalog/governance/kinds.h"
 #include "catalog/governance/policy.h"
 #include "catalog/names.h"
+#include "services/engines/accounts.h"
 
 namespace tarn::services {
 namespace {
@@ -21,12 +21,7 @@ using Outcome = std::shared_future<Result<ResourcePtr>>;
 constexpr std::string_view kIndexPrefix = "functions/index/";
 constexpr size_t kMostRemembered = 200;
 
-Status CheckDeployer(const Caller& caller) {
-  if (caller.is_owner() && !caller.anonymous) return Ok();
-  return MakeError(Reason::kAccessDenied,
-                   "Only the server's owner may deploy a function, since its code runs as the "
-                   "server's user");
-}
+Status CheckDeployer(const Caller& caller) { return CheckMayRunCode(caller, "deploy a function"); }
 
 Error NoSuchFunction(std::string_view name) {
   return MakeError(Reason::kNotFound, "Not found: Function {}", name);
@@ -156,22 +151,6 @@ Result<std::string> Functions::FetchSource(const Caller& caller, const Resource&
   return ReadRange(*file, 0, file->size());
 }
 
-// It starts as an editor of its project, as Google's default account does.
-Status Functions::CreateDefaultAccount(const Caller& caller, const FunctionDefinition& function) {
-  if (function.account != DefaultFunctionAccount(function.project)) return Ok();
-  catalog::Registry registry(services_.meta, services_.resources, services_.access);
-  const std::string project = catalog::ProjectResource(function.project);
-  const auto created =
-      registry.Create(caller, catalog::kServiceAccountKind, project + "/serviceAccounts",
-                      kDefaultFunctionAccount, {{"displayName", "Default account of functions"}});
-  if (!created.ok()) return created.Is(Reason::kDuplicate) ? Ok() : created.status();
-  const auto grant = [&](JsonObject& policy) {
-    catalog::AddBinding(policy, "roles/editor", function.member());
-    return Ok();
-  };
-  return registry.ChangePolicy(caller, "resourcemanager.projects", project, grant).status();
-}
-
 Result<Deployment> Functions::Deploy(const Caller& caller, const std::string& name,
                                      JsonObject document, const ResourcePtr& previous) {
   TARN_CHECK(CheckDeployer(caller));
@@ -185,7 +164,10 @@ Result<Deployment> Functions::Deploy(const Caller& caller, const std::string& na
       {"number", number},
       {"revision", Format("{}-{:05}-{}", definition.service, number, RandomHex(8))}};
   TARN_TRY(std::string archive, FetchSource(caller, function, previous.get()));
-  TARN_CHECK(CreateDefaultAccount(caller, definition));
+  if (definition.account == DefaultFunctionAccount(definition.project)) {
+    TARN_CHECK(CreateDefaultAccount(services_, caller, definition.project, kDefaultFunctionAccount,
+                                    "Default account of functions"));
+  }
   // The task would otherwise keep the archive for as long as its outcome is remembered.
   auto roll = [=, this, archive = std::move(archive)]() mutable {
     return Roll(caller, function, previous, std::move(archive));

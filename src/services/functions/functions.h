@@ -55,7 +55,6 @@ class Functions final : public Service {
   std::vector<std::shared_ptr<Pool>> Pools() const;
   Result<std::string> FetchSource(const catalog::Caller& caller, const catalog::Resource& function,
                                   const catalog::Resource* previous);
-  Status CreateDefaultAccount(const catalog::Caller& caller, const FunctionDefinition& function);
   Result<catalog::ResourcePtr> Roll(const catalog::Caller& caller, catalog::Resource function,
                                     const catalog::ResourcePtr& previous, std::string archive);
   Deployment Track(const std::string& function,

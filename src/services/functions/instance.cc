@@ -1,16 +1,16 @@
 #include "services/functions/instance.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <filesystem>
 #include <thread>
 
 #include "base/system.h"
+#include "services/engines/wiring.h"
+#include "services/engines/work_files.h"
 #include "services/functions/function_log.h"
 #include "services/functions/zip.h"
 #include "services/secrets/secrets.h"
-#include "storage/data_directory.h"
+#include "storage/meta_store.h"
 
 namespace tarn {
 extern const std::string_view kPythonHost, kPythonFramework, kNodeHost, kNodeFramework;
@@ -22,67 +22,6 @@ namespace {
 constexpr Micros kBuildTimeout = 20 * kMinute;
 constexpr Micros kStartTimeout = 4 * kMinute;
 constexpr Micros kLongestLife = kDay;  // well within that of its token
-
-// Keeps the end of what a process prints, to explain its failure.
-class Tail {
- public:
-  void Add(std::string_view lines) {
-    constexpr size_t kLength = 2000;
-    text_ += lines;
-    if (text_.size() > kLength) text_.erase(0, text_.find('\n', text_.size() - kLength) + 1);
-  }
-
-  Status Explain(const Status& status, std::string_view what) const {
-    if (status.ok() || status.Is(Reason::kStopped)) return status;
-    return Invalid("{}. {}.\n{}", what, status.error().message,
-                   IsValidUtf8(text_) ? TrimSpace(text_) : "");
-  }
-
- private:
-  std::string text_;
-};
-
-Variables ServerVariables() {
-  Variables variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
-  return variables;
-}
-
-std::string Setting(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? fallback : value;
-}
-
-Status WriteFile(FileSystem& files, const std::string& path, std::string_view bytes) {
-  TARN_CHECK(files.CreateFolders(path.substr(0, path.rfind('/'))));
-  TARN_TRY(const auto file, files.Create(path));
-  return file->Append(bytes);
-}
-
-// What `tarn env` gives for the function's account, with null for a variable to unset.
-Result<JsonObject> ClientVariables(const jobs::Services& services,
-                                   const FunctionDefinition& function,
-                                   const std::atomic<bool>& cancelled) {
-  TARN_TRY(const auto command,
-           ChildProcess::Start(
-               {{"/proc/self/exe", "env", "--json", "--as=" + function.member(),
-                 "--project=" + function.project, "--data-dir=" + services.directory.path()},
-                {},
-                "."}));
-  std::string json;
-  Tail errors;
-  const auto print = [&](std::string_view lines, bool is_error) {
-    is_error ? errors.Add(lines) : void(json += lines);
-  };
-  TARN_CHECK(
-      errors.Explain(command->Finish({.timeout = kMinute, .cancelled = cancelled, .print = print}),
-                     "The function's clients cannot be pointed at Tarn"));
-  return ParseJsonObject(json);
-}
 
 std::string Encode(const FunctionRequest& request) {
   JsonArray headers;
@@ -116,8 +55,7 @@ Result<FunctionResponse> Decode(std::string_view line) {
 std::string SourceKey(std::string_view function) { return Format("functions/source/{}", function); }
 
 std::string Revision::Root(const jobs::Services& services) {
-  std::error_code ignored;
-  return std::filesystem::absolute(services.directory.path() + "/functions", ignored);
+  return WorkFolder(services, "functions");
 }
 
 Revision::Revision(jobs::Services& services, const catalog::Resource& function)
@@ -128,10 +66,7 @@ Revision::Revision(jobs::Services& services, const catalog::Resource& function)
 // Thousands of installed files take seconds to remove, and nothing need wait for that.
 Revision::~Revision() {
   if (kept_) return;
-  std::thread([folder = folder_] {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-  }).detach();
+  std::thread([folder = folder_] { RemoveWorkFolder(folder); }).detach();
 }
 
 Status Revision::Prepare(const std::atomic<bool>& cancelled,
@@ -162,24 +97,23 @@ Status Revision::Prepare(const std::atomic<bool>& cancelled,
 // Nothing is synced, since the next process unpacks it again.
 Status Revision::Unpack(std::string_view archive) const {
   TARN_TRY(const std::vector<ZipEntry> entries, Unzip(archive));
-  const std::unique_ptr<FileSystem> files = MakeLocalFileSystem(false);
-  TARN_CHECK(files->CreateFolders(folder_ + "/source"));
+  TARN_CHECK(MakeWorkFolder(folder_ + "/source"));
   for (const ZipEntry& entry : entries) {
     const std::string path = Format("{}/source/{}", folder_, entry.path);
-    if (!WriteFile(*files, path, entry.bytes).ok()) return Invalid("Cannot unpack {}", entry.path);
+    if (!WriteWorkFile(path, entry.bytes).ok()) return Invalid("Cannot unpack {}", entry.path);
     if (entry.executable) chmod(path.c_str(), S_IRWXU);
   }
   if (definition_.is_python) {
-    TARN_CHECK(WriteFile(*files, folder_ + "/host/functions_framework.py", kPythonFramework));
-    return WriteFile(*files, folder_ + "/host/host.py", kPythonHost);
+    TARN_CHECK(WriteWorkFile(folder_ + "/host/functions_framework.py", kPythonFramework));
+    return WriteWorkFile(folder_ + "/host/host.py", kPythonHost);
   }
-  TARN_CHECK(WriteFile(*files, folder_ + "/host/framework.cjs", kNodeFramework));
-  return WriteFile(*files, folder_ + "/host/host.cjs", kNodeHost);
+  TARN_CHECK(WriteWorkFile(folder_ + "/host/framework.cjs", kNodeFramework));
+  return WriteWorkFile(folder_ + "/host/host.cjs", kNodeHost);
 }
 
 ChildProcess::Command Revision::HostCommand(std::string_view action) const {
   const bool python = definition_.is_python;
-  return {{python ? Setting("TARN_PYTHON", "python3") : Setting("TARN_NODE", "node"),
+  return {{python ? ServerVariable("TARN_PYTHON", "python3") : ServerVariable("TARN_NODE", "node"),
            folder_ + (python ? "/host/host.py" : "/host/host.cjs"), std::string(action)},
           {},
           folder_ + "/source"};
@@ -204,7 +138,7 @@ Status Instance::Load() {
   ChildProcess::Command command = revision_->HostCommand("serve");
   TARN_TRY(command.environment, Environment());
   TARN_TRY(process_, ChildProcess::Start(command));
-  FunctionLog log(services_, function);
+  ProcessLog log = FunctionLog(services_, function);
   Tail output;
   const auto print = [&](std::string_view lines, bool is_error) {
     log.Printed(lines, is_error);
@@ -215,7 +149,6 @@ Status Instance::Load() {
       "The function failed to start");
 }
 
-// Nothing of the server's own environment but what finds programs, lest it hold credentials.
 Result<Variables> Instance::Environment() const {
   const FunctionDefinition& function = revision_->definition();
   Variables variables = function.variables;
@@ -226,23 +159,12 @@ Result<Variables> Instance::Environment() const {
     }
     variables[name] = secret.data;
   }
-  variables.insert({{"PATH", Setting("PATH", "/usr/bin:/bin")},
-                    {"HOME", Setting("HOME", "/")},
-                    {"LANG", "C.UTF-8"},
-                    {"TZ", "UTC"},
-                    {"PYTHONUNBUFFERED", "1"},
-                    {"GOOGLE_CLOUD_PROJECT", function.project},
-                    {"FUNCTION_TARGET", function.entry_point},
+  variables.insert({{"FUNCTION_TARGET", function.entry_point},
                     {"FUNCTION_SIGNATURE_TYPE", function.is_http() ? "http" : "event"},
                     {"K_SERVICE", function.service},
                     {"K_REVISION", function.revision}});
-  TARN_TRY(JsonObject routing, ClientVariables(services_, function, cancelled_));
-  routing.erase("GOOGLE_CLOUD_PROJECT");
-  for (const auto& [name, value] : routing) {
-    variables.erase(name);
-    if (value.is_string()) variables[name] = value.as_string();
-  }
-  return variables;
+  return MemberEnvironment(services_, function.member(), function.project, cancelled_,
+                           std::move(variables));
 }
 
 bool Instance::CanServe(const Revision& revision) {
@@ -252,7 +174,7 @@ bool Instance::CanServe(const Revision& revision) {
 
 Result<FunctionResponse> Instance::Invoke(const FunctionRequest& request) {
   const FunctionDefinition& function = revision_->definition();
-  FunctionLog log(services_, function, RandomHex(12));
+  ProcessLog log = FunctionLog(services_, function, RandomHex(12));
   const auto print = [&](std::string_view lines, bool is_error) { log.Printed(lines, is_error); };
   const Result<std::string> reply = process_->Exchange(
       Encode(request), {function.timeout, function.memory_limit, cancelled_, print});

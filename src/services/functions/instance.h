@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "jobs/services.h"
-#include "services/functions/child_process.h"
+#include "services/engines/child_process.h"
 #include "services/functions/definition.h"
 
 namespace tarn::services {

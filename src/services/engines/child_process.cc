@@ -1,4 +1,4 @@
-#include "services/functions/child_process.h"
+#include "services/engines/child_process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -20,6 +20,7 @@ constexpr int kPollMilliseconds = 50;
 constexpr size_t kLongestPrintedLine = 256 << 10;
 constexpr size_t kLongestMessage = 48 << 20;
 constexpr int kFirstUnshared = 4;
+constexpr int kPidfdOpenCall = 434;
 constexpr int kCloseRangeCall = 436;
 
 // All that the new process needs, prepared beforehand: it shares this one's memory until it runs
@@ -83,8 +84,11 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::Start(const Command& command
     if (child->pid_ < 0) launch.failure = errno;
   }
   for (const int descriptor : launch.descriptors) close(descriptor);
-  if (launch.failure == 0) return child;
-  return Invalid("Cannot run {}: {}", command.arguments[0], std::strerror(launch.failure));
+  if (launch.failure != 0) {
+    return Invalid("Cannot run {}: {}", command.arguments[0], std::strerror(launch.failure));
+  }
+  child->exit_notice_ = static_cast<int>(syscall(kPidfdOpenCall, child->pid_, 0));
+  return child;
 }
 
 ChildProcess::~ChildProcess() {
@@ -94,7 +98,10 @@ ChildProcess::~ChildProcess() {
     }
   }
   for (const int stream : streams_) close(stream);
+  close(exit_notice_);
 }
+
+void ChildProcess::Terminate() const { kill(-pid_, SIGTERM); }
 
 Result<std::string> ChildProcess::Exchange(std::string_view message, const Watch& watch) {
   std::string& reply = unread_[kChannel];
@@ -134,12 +141,12 @@ Status ChildProcess::RunUntil(const std::function<bool()>& done, std::string_vie
     Read(watch);
     if (done()) return Ok();
     if (ended) return Ended();
-    if (watch.cancelled) return MakeError(Reason::kStopped, "The function was stopped");
+    if (watch.cancelled) return MakeError(Reason::kStopped, "The process was stopped");
     if (SteadyNow() > deadline) {
       return MakeError(Reason::kTimeout, "The timeout of {} s was reached",
                        watch.timeout / kSecond);
     }
-    if (MemoryBytes() > watch.memory_limit) {
+    if (watch.memory_limit < INT64_MAX && MemoryBytes() > watch.memory_limit) {
       return MakeError(Reason::kResourcesExceeded, "The memory limit of {} MiB was exceeded",
                        watch.memory_limit >> 20);
     }
@@ -147,10 +154,11 @@ Status ChildProcess::RunUntil(const std::function<bool()>& done, std::string_vie
       return MakeError(Reason::kResourcesExceeded, "The response is too large");
     }
     const auto wanted = static_cast<short>(message.empty() ? POLLIN : POLLIN | POLLOUT);
-    pollfd streams[] = {
-        {streams_[kOutput], POLLIN}, {streams_[kError], POLLIN}, {streams_[kChannel], wanted}};
-    // With its channel closed, it is about to end.
-    poll(streams, std::size(streams), streams_[kChannel] < 0 ? 1 : kPollMilliseconds);
+    pollfd streams[] = {{streams_[kOutput], POLLIN},
+                        {streams_[kError], POLLIN},
+                        {streams_[kChannel], wanted},
+                        {exit_notice_, POLLIN}};
+    poll(streams, std::size(streams), kPollMilliseconds);
   }
 }
 
@@ -179,6 +187,17 @@ int64_t ChildProcess::MemoryBytes() const {
   const auto pages = Split({text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))}, ' ');
   if (pages.size() < 3) return 0;
   return (ParseInteger(pages[1]).value_or(0) - ParseInteger(pages[2]).value_or(0)) * getpagesize();
+}
+
+void Tail::Add(std::string_view lines) {
+  constexpr size_t kLength = 2000;
+  text_ += lines;
+  if (text_.size() > kLength) text_.erase(0, text_.find('\n', text_.size() - kLength) + 1);
+}
+
+Status Tail::Explain(const Status& status, std::string_view what) const {
+  if (status.ok() || status.Is(Reason::kStopped)) return status;
+  return Invalid("{}. {}.\n{}", what, status.error().message, text());
 }
 
 }  // namespace tarn::services

@@ -1,0 +1,26 @@
+// The engines that `tarn engines` knows. Each is runtime/NAME/environment.yml, embedded.
+#include "services/engines/installer.h"
+
+namespace tarn {
+extern const std::string_view kSparkEnvironment;
+}  // namespace tarn
+
+namespace tarn::services {
+
+std::vector<Environment> Engines() {
+  return {
+      {"spark", std::string(kSparkEnvironment)},
+  };
+}
+
+Result<Environment> FindEngine(std::string_view name) {
+  std::vector<std::string> names;
+  for (Environment& engine : Engines()) {
+    if (engine.name == name) return std::move(engine);
+    names.push_back(engine.name);
+  }
+  return MakeError(Reason::kNotFound, "There is no engine {}; choose from {}", name,
+                   Join(names, ", "));
+}
+
+}  // namespace tarn::services
