@@ -23,6 +23,9 @@ struct WriteBatch;
 namespace tarn::jobs {
 
 class Transaction;
+namespace lineage {
+struct Notes;
+}
 
 // What the statements of a script, or the jobs of a BigQuery session, share. One job uses it at
 // a time. Map keys are lower case.
@@ -36,6 +39,7 @@ struct Session {
   std::map<std::string, Field> variable_limits;   // of those declared like STRING(3)
   std::map<std::string, Value> system_variables;  // those that have been set, without the @@
   std::shared_ptr<Transaction> transaction;       // the open one
+  std::shared_ptr<lineage::Notes> lineage;        // made on first use
 };
 
 struct Parameters {

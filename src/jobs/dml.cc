@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "jobs/lineage/recorder.h"
 #include "jobs/query.h"
 #include "jobs/query_environment.h"
 #include "jobs/row_writer.h"
@@ -131,6 +132,7 @@ Result<Outcome> Apply(Context& context, const sql::Mutation& mutation) {
                context, mutation.rows, [&](const Batch& batch) { return changes.Add(batch); },
                &outcome.statistics, bill));
   if (context.dry_run) return outcome;
+  lineage::NoteMutation(context, mutation);
   TARN_TRY(storage::TableEdit edit, changes.Finish());
   Report(target.stored, changes.counts(), outcome);
   if (edit.removed.empty() && edit.added.empty()) return outcome;

@@ -4,6 +4,8 @@
 #include <chrono>
 
 #include "base/system.h"
+#include "jobs/lineage/link_store.h"
+#include "jobs/lineage/recorder.h"
 #include "jobs/result_store.h"
 #include "jobs/script/script.h"
 #include "jobs/slots/slots.h"
@@ -81,6 +83,15 @@ void AddQueryLabels(const Session& session, JobRecord& job) {
     if (colon == std::string_view::npos) continue;
     MutableObject(MutableObject(job.resource, "configuration"),
                   "labels")[TrimSpace(label.substr(0, colon))] = TrimSpace(label.substr(colon + 1));
+  }
+}
+
+// Once for each job, in the commit that first stages it as done.
+void StageEnd(Services& services, storage::WriteBatch& batch, const JobRecord& job,
+              std::span<const lineage::Process> processes) {
+  JobLog::StageEnd(batch, job, services.clock.Now());
+  for (const lineage::Process& process : processes) {
+    lineage::LinkStore(services.meta).Stage(batch, process);
   }
 }
 
@@ -185,9 +196,10 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
   statistics["scriptStatistics"] = std::move(script_statistics);
   if (const Json* session = Find(extra_statistics_, "sessionInfo"))
     statistics["sessionInfo"] = *session;
+  const auto processes = lineage::EndStatement(context, child, outcome);
   RecordEnd(context.services, name.id, [&](storage::WriteBatch& batch) {
     JobLog::Stage(batch, child, false);
-    JobLog::StageEnd(batch, child, context.services.clock.Now());
+    StageEnd(context.services, batch, child, processes);
     return Ok();
   });
   return name.id;
@@ -231,7 +243,7 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
     note_tolerated();
     JobRecord ended = Ended(outcome, context.location, services.clock.Now());
     JobLog::Stage(batch, ended, stored_);
-    if (!end_staged_) JobLog::StageEnd(batch, ended, services.clock.Now());
+    if (!end_staged_) StageEnd(services, batch, ended, lineage::IfSuccessful(context, ended));
     batch.OnCommit([this] { stored_ = end_staged_ = true; });
   };
   const std::string& kind = request_.kind;
@@ -243,6 +255,7 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
   note_tolerated();
   DescribeSlots(context, kind, extra_statistics_);
   location = context.location;
+  if (!context.dry_run) lineage_ = lineage::EndStatement(context, record_, outcome);
   if (outcome.ok()) TARN_CHECK(KeepRows(context, *outcome));
   return outcome;
 }
@@ -279,7 +292,7 @@ void JobRun::Finish(Services& services, const Result<Outcome>& outcome,
   if (!request_.dry_run) {
     RecordEnd(services, ended.name.id, [&](storage::WriteBatch& batch) {
       JobLog::Stage(batch, ended, stored_);
-      if (!end_staged_) JobLog::StageEnd(batch, ended, services.clock.Now());
+      if (!end_staged_) StageEnd(services, batch, ended, lineage_);
       batch.OnCommit([this] { stored_ = true; });
       return Ok();
     });
@@ -294,6 +307,7 @@ void JobRun::Finish(Services& services, const Result<Outcome>& outcome,
   for (const auto& notify : listeners) notify();
   upload_.reset();
   request_ = {};
+  lineage_.clear();
 }
 
 }  // namespace tarn::jobs

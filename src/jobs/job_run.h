@@ -7,6 +7,7 @@
 
 #include "jobs/job_record.h"
 #include "jobs/job_request.h"
+#include "jobs/lineage/flow.h"
 #include "jobs/sessions.h"
 
 namespace tarn::jobs {
@@ -49,6 +50,7 @@ class JobRun final : public Job {
   // Used by the running thread alone.
   JsonObject extra_statistics_;
   int64_t children_ = 0;
+  std::vector<lineage::Process> lineage_;  // to store with its end
 
   mutable std::mutex mutex_;
   mutable std::condition_variable ended_;

@@ -7,6 +7,7 @@
 #include "catalog/catalog.h"
 #include "jobs/job_queue.h"
 #include "jobs/job_run.h"
+#include "jobs/lineage/link_store.h"
 #include "jobs/result_store.h"
 #include "jobs/slots/slots.h"
 
@@ -227,7 +228,8 @@ Status JobService::Maintain() {
     TARN_CHECK(impl_->log.EraseOlderThan(std::string(project->id()),
                                          impl_->services.clock.Now() - kJobLifetime));
   }
-  return Ok();
+  return lineage::LinkStore(impl_->services.meta)
+      .EraseOlderThan(impl_->services.clock.Now() - lineage::kRetention);
 }
 
 }  // namespace tarn::jobs

@@ -7,6 +7,7 @@
 #include "formats/native.h"
 #include "jobs/billing.h"
 #include "jobs/governance/quota.h"
+#include "jobs/lineage/recorder.h"
 #include "jobs/materialized_view.h"
 #include "jobs/query_plan.h"
 #include "jobs/result_store.h"
@@ -97,6 +98,7 @@ std::optional<std::string> CacheKey(const Context& context, const sql::Query& qu
 Result<Outcome> SelectInto(Context& context, const sql::Query& query, const Schema& schema) {
   TARN_TRY(const WriteTarget target, WriteTargetFromJson(context.configuration, context.project,
                                                          WriteTarget::Disposition::kEmpty));
+  lineage::NoteQuery(context, query.relation, schema, lineage::EntityOf(target.name));
   return WriteTable(context, target, schema, [&](const BatchSink& sink) -> Result<Outcome> {
     Outcome outcome{.statement_type = "SELECT", .statistics = {{"cacheHit", false}}};
     if (context.dry_run) outcome.rows = MakeRows(schema, {});

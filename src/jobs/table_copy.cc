@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "jobs/lineage/recorder.h"
 #include "jobs/result_store.h"
 #include "jobs/row_writer.h"
 #include "jobs/table_reader.h"
@@ -163,6 +164,9 @@ Result<Outcome> CopyTables(Context& context, CopyKind kind,
   Outcome outcome{.destination = target.name};
   for (const catalog::Table& source : sources) outcome.cost.referenced_tables.insert(source.name);
   if (context.dry_run) return outcome;
+  for (const catalog::Table& source : sources) {
+    lineage::NoteCopy(context, source.name, source.schema(), lineage::EntityOf(target.name));
+  }
   auto segments = SharedSegments(sources, plan);
   if (!segments) return Rewrite(context, sources, target);
   plan.change.edit.added = *std::move(segments);

@@ -3,6 +3,7 @@
 #include "jobs/ddl/definitions.h"
 #include "jobs/ddl/table_shape.h"
 #include "jobs/ddl/targets.h"
+#include "jobs/lineage/recorder.h"
 #include "jobs/materialized_view.h"
 #include "jobs/query.h"
 #include "jobs/query_environment.h"
@@ -98,6 +99,7 @@ Result<Outcome> CreateFromQuery(Context& context, NewTable& table,
     return QueryError("A table that is partitioned by ingestion time cannot be created AS a query");
   }
   TARN_CHECK(CompleteDraft(context, table.name, draft));
+  lineage::NoteQuery(context, query.relation, draft.schema, lineage::EntityOf(table.name));
   return WriteTable(context, table.Target(std::move(draft.document)), draft.schema,
                     [&](const BatchSink& sink) -> Result<Outcome> {
                       Outcome outcome = table.Report(draft.schema);
@@ -185,6 +187,9 @@ Result<Outcome> Create(Context& context, NewTable& table, const ast::CreateTable
                                   MutableObject(draft.document, "externalDataConfiguration")));
   }
   TARN_CHECK(CompleteDraft(context, table.name, draft));
+  TARN_TRY(const std::vector<std::string> files,
+           GetStrings(ObjectAt(draft.document, "externalDataConfiguration"), "sourceUris"));
+  lineage::NoteFiles(context, files, draft.schema, table.name);
   return CreateEmpty(context, table, draft);
 }
 
@@ -212,6 +217,7 @@ Result<Outcome> Create(Context& context, NewTable& table, const ast::CreateView&
   }
   TARN_CHECK(ApplyClauses(context, table, statement.shape, draft));
   TARN_CHECK(CompleteDraft(context, table.name, draft));
+  lineage::NoteQuery(context, query.relation, draft.schema, lineage::EntityOf(table.name));
   TARN_TRY(Outcome outcome, CreateEmpty(context, table, draft));
   if (materialized && !context.dry_run) {
     // As in BigQuery, the view exists whether or not its first refresh succeeds.

@@ -3,6 +3,7 @@
 
 #include "formats/avro/avro.h"
 #include "formats/text/text_writer.h"
+#include "jobs/lineage/recorder.h"
 #include "jobs/query.h"
 #include "jobs/result_store.h"
 #include "jobs/table_reader.h"
@@ -177,9 +178,7 @@ Result<std::vector<std::string>> ReadDestinations(const JsonObject& extract) {
   return uris;
 }
 
-Result<RowsPtr> ReadSourceTable(Context& context, const JsonObject& extract) {
-  TARN_TRY(const catalog::TableName name,
-           catalog::TableNameFromJson(ObjectAt(extract, "sourceTable"), context.project));
+Result<RowsPtr> ReadSourceTable(Context& context, const catalog::TableName& name) {
   TARN_TRY(RowsPtr rows, ReadTable(context.services, context.caller, name));
   if (ResultStore::Holds(name)) return rows;
   TARN_TRY(const DecoratedName decorated, Undecorate(name));
@@ -250,6 +249,7 @@ Result<Outcome> Export(Context& context, const std::map<std::string, Value>& opt
                      uri);
     }
   }
+  lineage::NoteQuery(context, query.relation, spec.schema, lineage::EntityOf(uri));
   FileSet files(context, spec, uri);
   Outcome outcome{.statement_type = "EXPORT_DATA"};
   TARN_TRY(outcome.cost,
@@ -275,9 +275,14 @@ Result<Outcome> RunExtract(Context& context, const JsonObject& extract) {
   TARN_TRY(spec.header, GetBool(extract, "printHeader", true));
   TARN_TRY(spec.avro.logical_dates, GetBool(extract, "useAvroLogicalTypes"));
   TARN_TRY(const std::vector<std::string> uris, ReadDestinations(extract));
-  TARN_TRY(const RowsPtr rows, ReadSourceTable(context, extract));
+  TARN_TRY(const catalog::TableName source,
+           catalog::TableNameFromJson(ObjectAt(extract, "sourceTable"), context.project));
+  TARN_TRY(const RowsPtr rows, ReadSourceTable(context, source));
   spec.schema = rows->schema();
-  for (const std::string& uri : uris) TARN_CHECK(CheckWritable(context, spec, uri));
+  for (const std::string& uri : uris) {
+    TARN_CHECK(CheckWritable(context, spec, uri));
+    lineage::NoteCopy(context, source, spec.schema, lineage::EntityOf(uri));
+  }
   if (context.dry_run) return Outcome();
 
   std::vector<FileSet> sets;

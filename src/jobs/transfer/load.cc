@@ -1,4 +1,5 @@
 // Load jobs.
+#include "jobs/lineage/recorder.h"
 #include "jobs/table_reader.h"
 #include "jobs/table_write.h"
 #include "jobs/transfer/hive.h"
@@ -54,6 +55,7 @@ class Load {
     Schema schema = in_files_;
     schema.insert(schema.end(), keys_.begin(), keys_.end());
     TARN_CHECK(catalog::ValidateSchema(schema));
+    lineage::NoteFiles(context_, config_.uris, schema, target_.name);
     return WriteTable(
         context_, target_, schema, [&](const BatchSink& sink) { return Produce(sink); },
         [](Outcome& outcome, int64_t rows, int64_t bytes) {

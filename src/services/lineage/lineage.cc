@@ -3,151 +3,151 @@
 #include <algorithm>
 #include <set>
 
-#include "catalog/buckets.h"
-#include "catalog/table.h"
-#include "jobs/job_service.h"
-
 namespace tarn::services::lineage {
 namespace {
 
-constexpr Micros kRetention = 30 * kDay;
+using jobs::lineage::ColumnLink;
+using jobs::lineage::Edge;
 
-std::string Segment(std::string_view text) {
-  return text.find_first_of(".: \t") == std::string_view::npos ? std::string(text)
-                                                               : Format("`{}`", text);
+using LinkMap = std::map<std::string, Link>;  // by id
+
+// A link's id is that of its pair of entities, with a dash and more after it for columns.
+std::string PairOf(std::string_view id) {
+  return std::string(id.substr(0, id.find_first_of("-/")));
 }
 
-struct Entity {
-  std::string name;
-  bool hidden = false;  // a temporary table, or a query's anonymous result
-};
-
-// What one job read and wrote.
-struct Flow {
-  std::vector<Entity> sources;
-  std::vector<Entity> targets;
-  std::string process;
-  Period period;
-};
-
-// Adds what the member `key` names: a table, a URI, or a list of either.
-void AddEntities(const JsonObject& holder, std::string_view key, std::vector<Entity>& entities) {
-  const Json* member = Find(holder, key);
-  if (member == nullptr) return;
-  for (const Json& item :
-       member->is_array() ? std::span<const Json>(member->get_array()) : std::span(member, 1)) {
-    if (item.is_string()) {
-      const Result<catalog::ObjectName> file = catalog::ParseStorageUri(item.get_string());
-      if (file.ok())
-        entities.push_back({Format("gcs:{}.{}", Segment(file->bucket), Segment(file->name))});
-    } else if (item.is_object()) {
-      const JsonObject& table = item.get_object();
-      const std::string_view id = StringAt(table, "tableId");
-      const std::string_view dataset = StringAt(table, "datasetId");
-      entities.push_back({Format("bigquery:{}.{}.{}", Segment(StringAt(table, "projectId")),
-                                 dataset, Segment(id.substr(0, id.find_first_of("$@")))),
-                          dataset.starts_with('_')});
-    }
+void AddLinks(const Edge& edge, LinkMap& links) {
+  const auto add = [&](const std::string& id, const ColumnLink& columns) -> Link& {
+    Link& link = links
+                     .try_emplace(id, id, Reference{edge.source, columns.source},
+                                  Reference{edge.target, columns.target})
+                     .first->second;
+    link.period = {std::min(link.period.start, edge.period.start),
+                   std::max(link.period.end, edge.period.end)};
+    return link;
+  };
+  const std::string pair = PairOf(edge.id);
+  if (edge.source != edge.target) add(pair, {});
+  for (const ColumnLink& columns : edge.columns) {
+    Link& link =
+        add(Format("{}-{}", pair, jobs::lineage::StableId({{columns.source, columns.target}})),
+            columns);
+    (columns.exact ? link.copied : link.derived) = true;
   }
 }
 
-Flow FlowOf(const JsonObject& job) {
-  const JsonObject& configuration = ObjectAt(job, "configuration");
-  const JsonObject& settings = ObjectAt(configuration, ToLower(StringAt(configuration, "jobType")));
-  const JsonObject& statistics = ObjectAt(job, "statistics");
-  const JsonObject& reference = ObjectAt(job, "jobReference");
-  Flow flow{.process = ProcessName(StringAt(reference, "projectId"),
-                                   StringAt(reference, "location"), StringAt(reference, "jobId")),
-            .period = {IntegerAt(statistics, "startTime") * kMillisecond,
-                       IntegerAt(statistics, "endTime") * kMillisecond}};
-  AddEntities(ObjectAt(statistics, "query"), "referencedTables", flow.sources);
-  for (const char* key : {"sourceUris", "sourceTable", "sourceTables"})
-    AddEntities(settings, key, flow.sources);
-  for (const char* key : {"destinationTable", "destinationUris", "destinationUri"}) {
-    AddEntities(settings, key, flow.targets);
-  }
-  return flow;
-}
-
-// The flows of a project's successful jobs, the oldest first.
-Result<std::vector<Flow>> FlowsOf(jobs::Services& services, const std::string& project,
-                                  std::string_view location) {
-  constexpr size_t kJobsAtOnce = 1000;
-  const jobs::JobFilter filter{.all_users = true,
-                               .with_children = true,
-                               .states = {"DONE"},
-                               .created_from = services.clock.Now() - kRetention};
-  std::vector<Flow> flows;
-  catalog::PageRequest request{.size = kJobsAtOnce};
-  do {
-    TARN_TRY(const auto page,
-             services.jobs.List(catalog::Caller::Owner(), project, filter, request));
-    for (const JsonObject& job : page.items) {
-      if (ObjectAt(job, "status").contains("errorResult") ||
-          !EqualsIgnoreCase(StringAt(ObjectAt(job, "jobReference"), "location"), location)) {
-        continue;
-      }
-      if (Flow flow = FlowOf(job); !flow.sources.empty()) flows.push_back(std::move(flow));
-    }
-    request.token = page.next_token;
-  } while (!request.token.empty());
-  std::ranges::reverse(flows);
-  return flows;
-}
-
-void Widen(Period& period, const Period& more) {
-  period = {std::min(period.start, more.start), std::max(period.end, more.end)};
-}
-
-void AddLinks(const std::vector<Flow>& flows, std::map<std::string, Link>& links) {
-  std::map<std::string, std::set<std::string>> origins;  // of each hidden table
-  for (const Flow& flow : flows) {
-    std::set<std::string> sources;
-    for (const Entity& source : flow.sources) {
-      if (!source.hidden) sources.insert(source.name);
-      if (source.hidden) sources.insert(origins[source.name].begin(), origins[source.name].end());
-    }
-    for (const Entity& target : flow.targets) {
-      if (target.hidden) origins[target.name].insert(sources.begin(), sources.end());
-      for (const std::string& source : sources) {
-        if (target.hidden || source == target.name) continue;
-        const std::string id =
-            Format("{:016x}", std::hash<std::string>()(source + '\n' + target.name));
-        Link& link = links.try_emplace(id, id, source, target.name).first->second;
-        Widen(link.period, flow.period);
-        link.processes[flow.process] = flow.period;
-      }
-    }
-  }
+bool Selects(std::string_view wanted, std::string_view field) {
+  if (wanted.empty() || field.empty()) return wanted == field;
+  return wanted == "*" || (StartsWithIgnoreCase(field, wanted) &&
+                           (field.size() == wanted.size() || field[wanted.size()] == '.'));
 }
 
 }  // namespace
 
-std::string ProcessName(std::string_view project, std::string_view location, std::string_view job) {
-  return Format("projects/{}/locations/{}/processes/{}", project, ToLower(location), job);
+Search::Search(jobs::Services& services, catalog::Caller caller, std::string location)
+    : services_(services),
+      store_(services.meta),
+      caller_(std::move(caller)),
+      location_(std::move(location)) {}
+
+Result<std::vector<Edge>> Search::VisibleEdges(std::string_view pair) {
+  TARN_TRY(std::vector<Edge> edges, store_.EdgesOfPair(pair));
+  std::erase_if(edges, [&](const Edge& edge) {
+    const auto [known, fresh] = visible_.try_emplace(edge.project);
+    if (fresh) {
+      const std::string project = catalog::ProjectResource(edge.project);
+      known->second = services_.access.Check(caller_, "datalineage.events.get", project).ok();
+    }
+    return !known->second;
+  });
+  return edges;
 }
 
-Result<std::vector<Link>> FindLinks(jobs::Services& services, const catalog::Caller& caller,
-                                    std::string_view location) {
-  std::map<std::string, Link> links;
-  for (const catalog::ResourcePtr& project : services.resources.List("projects").items) {
-    if (!services.access.Check(caller, "datalineage.events.get", project->name).ok()) continue;
-    TARN_TRY(const std::vector<Flow> flows,
-             FlowsOf(services, std::string(project->id()), location));
-    AddLinks(flows, links);
+Result<catalog::Page<Link>> Search::Links(Side side, std::span<const Reference> wanted,
+                                          const catalog::PageRequest& page) {
+  catalog::Page<Link> found;
+  for (std::string from = PairOf(page.token);;) {
+    TARN_TRY(const std::optional<std::string> pair,
+             store_.NextPair(location_, side, wanted[0].entity, from));
+    if (!pair) return found;
+    from = *pair + '~';
+    TARN_TRY(const std::vector<Edge> edges, VisibleEdges(*pair));
+    LinkMap links;
+    for (const Edge& edge : edges) AddLinks(edge, links);
+    for (auto& [id, link] : links) {
+      const std::string& field = (side == Side::kSource ? link.source : link.target).field;
+      const auto selects = [&](const Reference& one) { return Selects(one.field, field); };
+      if (id < page.token || std::ranges::none_of(wanted, selects)) continue;
+      if (found.items.size() == page.size) {
+        found.next_token = id;
+        return found;
+      }
+      found.items.push_back(std::move(link));
+    }
+  }
+}
+
+Result<std::vector<Link>> Search::Traverse(const Traversal& traversal) {
+  std::vector<Link> found;
+  std::set<std::string> listed;
+  std::set<Reference> reached(traversal.roots.begin(), traversal.roots.end());
+  std::map<std::string, std::vector<Reference>> next;  // by entity
+  for (const Reference& root : reached) next[root.entity].push_back(root);
+  for (int depth = 1; depth <= traversal.most_depth; ++depth) {
+    for (const auto& [entity, references] : std::exchange(next, {})) {
+      TARN_TRY(catalog::Page<Link> links, Links(traversal.from, references, {}));
+      for (Link& link : links.items) {
+        if (!traversal.keep(link) || !listed.insert(link.id).second) continue;
+        const Reference& far = traversal.from == Side::kSource ? link.target : link.source;
+        if (reached.insert(far).second) next[far.entity].push_back(far);
+        link.depth = depth;
+        found.push_back(std::move(link));
+        if (found.size() == traversal.most_links) return found;
+      }
+    }
+  }
+  return found;
+}
+
+Result<catalog::Page<ProcessLinks>> Search::Processes(std::span<const std::string> link_ids,
+                                                      const catalog::PageRequest& page) {
+  std::map<std::string, std::set<std::string>> by_pair;
+  for (const std::string& id : link_ids) by_pair[PairOf(id)].insert(id);
+  std::map<std::string, ProcessLinks> processes;
+  for (const auto& [pair, ids] : by_pair) {
+    TARN_TRY(const std::vector<Edge> edges, VisibleEdges(pair));
+    for (const Edge& edge : edges) {
+      LinkMap made;
+      AddLinks(edge, made);
+      std::erase_if(made, [&](const auto& entry) { return !ids.contains(entry.first); });
+      if (made.empty()) continue;
+      TARN_TRY(const auto uses, store_.Uses(edge.id, page.token, page.size + 1));
+      for (const auto& [process, period] : uses) {
+        ProcessLinks& entry = processes.try_emplace(process, edge.project, process).first->second;
+        for (const auto& [id, link] : made) entry.links[id] = period;
+      }
+    }
+  }
+  catalog::Page<ProcessLinks> found;
+  for (auto& [id, process] : processes) {
+    if (found.items.size() == page.size) {
+      found.next_token = id;
+      break;
+    }
+    found.items.push_back(std::move(process));
+  }
+  return found;
+}
+
+Result<std::vector<Link>> Search::LinksOf(const ProcessRecord& process) {
+  LinkMap links;
+  for (const std::string& id : process.edges) {
+    TARN_TRY(const std::optional<Edge> edge, store_.FindEdge(id));
+    if (edge) AddLinks(*edge, links);
   }
   std::vector<Link> ordered;
   for (auto& [id, link] : links) ordered.push_back(std::move(link));
   return ordered;
-}
-
-bool SameEntity(std::string_view a, std::string_view b) {
-  const auto bare = [](std::string_view name) {
-    std::string text(name);
-    std::erase(text, '`');
-    return text;
-  };
-  return bare(a) == bare(b);
 }
 
 }  // namespace tarn::services::lineage

@@ -92,9 +92,15 @@ def lineage(row):
     [found] = row("POST", ":batchSearchLinkProcesses", viewer, {"links": [link["name"]]})[
         "processLinks"
     ]
-    row.under("", process=found["process"].rpartition("/")[2])(
-        "GET", "/processes/{process}", viewer
-    )
+    roots = {"entities": {"entities": [source["source"]]}}
+    row("POST", ":searchLineageStreaming", viewer, {"direction": "UPSTREAM", "rootCriteria": roots})
+    row("POST", ":processOpenLineageRunEvent", viewer, {}, status=400)
+    row("POST", "/processes", viewer, {}, status=400)
+    row = row.under("", process=found["process"].rpartition("/")[2], run="1", event="1")
+    route = ""
+    for part in "processes {process} runs {run} lineageEvents {event}".split():
+        route += f"/{part}"
+        row("GET", route, viewer)
 
 
 def rows(row):
