@@ -1,13 +1,13 @@
 #include "api/router.h"
 
-#include "api/logging/routes.h"
+#include "api/logging/calls.h"
 #include "base/system.h"
 
 namespace tarn::api {
 
 Response Route::Run(Call& call) const {
   Result<Response> response = handle(call);
-  logging::NoteAccess(call, response.status());
+  logging::NoteCall(call, response.status());
   if (response.ok()) return *std::move(response);
   if (response.Is(Reason::kInternal) || response.Is(Reason::kDataLoss)) {
     Log(Severity::kError, Format("{} {} failed: {}", method, path, response.error().message));

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 from support.project import Project
 from support.server import ApiError
@@ -75,7 +77,8 @@ def test_pages_give_each_entry_once_in_both_orders(site):
     site.write(*written[:5])
     for order, step in (("asc", 1), ("desc", -1)):
         found = site.entries('log_id("app")', orderBy=f"timestamp {order}", pageSize=7)
-        assert [e["timestamp"] for e in found][::step] == sorted(e["timestamp"] for e in found)
+        times = [datetime.fromisoformat(entry["timestamp"]) for entry in found]
+        assert times[::step] == sorted(times)
         assert sorted(e["insertId"] for e in found) == [e["insertId"] for e in written]
 
 
@@ -95,13 +98,47 @@ def test_changes_are_admin_activity_and_cannot_be_forged(site):
             site.call(*call, ana)
 
 
+def test_refused_changes_and_jobs_are_logged(site):
+    site.run("CREATE TABLE t AS SELECT 1 AS n")
+    site.make_bucket("docs")
+    root, ana = f"/bigquery/v2/{site.name}", site.member("ana")
+    for method, path, body in [
+        ("POST", f"{root}/datasets", {"datasetReference": {"datasetId": "e"}}),
+        ("PATCH", f"{root}/datasets/d/tables/t", {}),
+        ("DELETE", "/storage/v1/b/docs", None),
+        ("POST", f"/storage/v1/b?project={site.id}", {"name": "hers"}),
+        ("POST", f"/v1/{site.name}:setIamPolicy", {"policy": {}}),
+        ("GET", f"{root}/datasets/d", None),
+        ("POST", f"{root}/queries", {"query": "FROM d.t"}),
+    ]:
+        with pytest.raises(ApiError, match="accessDenied"):
+            site.call(method, path, body, ana)
+    site.grant("user:ana@example.com", "bigquery.jobUser")
+    with pytest.raises(ApiError, match="accessDenied"):
+        site.call("POST", f"{root}/queries", {"query": "FROM d.t"}, ana)
+
+    denied = 'protoPayload.status.code=7 protoPayload.authenticationInfo.principalEmail:"ana@"'
+    assert [method for method, _ in calls(site.entries(f"{DATA_ACCESS} {denied}"))] == [
+        "InsertJob"
+    ] * 2
+    site.advance("40d")
+    assert calls(site.entries(denied)) == [
+        ("InsertDataset", "datasets"),
+        ("UpdateTable", "t"),
+        ("delete", "docs"),
+        ("create", "buckets"),
+        ("SetIamPolicy", site.id),
+    ]
+
+
 def test_reads_are_logged_where_the_table_is_and_are_private(site):
     site.run("CREATE TABLE t AS SELECT 1 AS n")
     other = Project(site.server)
     job = other.run(f"SELECT n FROM {site.id}.d.t").job["jobReference"]["jobId"]
     site.project.call("GET", "datasets/d/tables/t/data")
+    site.call("GET", f"/iceberg/v1/{site.id}/namespaces/d/tables/t")
     reads = site.entries("protoPayload.metadata.tableDataRead:*")
-    assert calls(reads) == [("InsertJob", "t"), ("List", "t")]
+    assert calls(reads) == [("InsertJob", "t"), ("List", "t"), ("GetIcebergTable", "t")]
     assert len(site.entries("protoPayload.metadata.tableDataChange:*")) == 1
     text = 'protoPayload.metadata.jobChange.job.jobConfig.queryConfig.query:"SELECT n"'
     assert calls(site.entries(text, of=f"projects/{other.id}")) == [("InsertJob", job)]

@@ -2,10 +2,7 @@
 
 #include "api/logging/lists.h"
 #include "api/resource_routes.h"
-#include "base/system.h"
-#include "catalog/buckets.h"
 #include "catalog/catalog.h"
-#include "services/logging/audit.h"
 #include "services/logging/log_store.h"
 #include "services/logging/router.h"
 
@@ -214,47 +211,6 @@ constexpr Route kContainerRoutes[] = {
     {"PATCH", "/locations/{location}/buckets/{id}", &UpdateBucket},
 };
 
-// ---- Data Access ----
-
-// Changes to buckets are Admin Activity, which the resource history has.
-std::vector<logs::DataAccess> StorageAccesses(const Call& call) {
-  const std::string& method = call.request.method;
-  const std::string& path = call.request.path;
-  const std::string bucket = catalog::BucketResource(call.Argument("bucket"));
-  const bool reads = method == "GET" || method == "HEAD";
-  const std::string object =
-      call.arguments.Has("object") ? call.Argument("object") : call.Parameter("name");
-  if (call.arguments.Has("to_object")) {
-    const std::string to = call.arguments.Has("to_bucket")
-                               ? catalog::BucketResource(call.Argument("to_bucket"))
-                               : bucket;
-    return {{bucket, object, "storage.objects.get", "DATA_READ"},
-            {to, call.Argument("to_object"), "storage.objects.create", "DATA_WRITE"}};
-  }
-  if (reads && !object.empty()) return {{bucket, object, "storage.objects.get", "DATA_READ"}};
-  if (reads) {
-    const bool lists = path.ends_with("/o") || path.find("/b/") == std::string::npos;
-    return {{bucket, "", lists ? "storage.objects.list" : "storage.buckets.get",
-             lists ? "DATA_READ" : "ADMIN_READ"}};
-  }
-  if (object.empty() && !path.ends_with("/o")) return {};
-  const std::string_view verb =
-      method == "DELETE" ? "delete" : (method == "PATCH" ? "update" : "create");
-  return {{bucket, object, Format("storage.objects.{}", verb), "DATA_WRITE"}};
-}
-
-std::vector<logs::DataAccess> Accesses(const Call& call) {
-  if (call.arguments.Has("bucket")) return StorageAccesses(call);
-  const std::string& path = call.request.path;
-  if (call.request.method == "GET" && call.arguments.Has("table") && path.ends_with("/data") &&
-      call.Argument("table") != "data") {
-    const catalog::TableName table{call.Argument("project"), call.Argument("dataset"),
-                                   call.Argument("table")};
-    return {{table.Resource(), "", "google.cloud.bigquery.v2.TableDataService.List", "DATA_READ"}};
-  }
-  return {};
-}
-
 }  // namespace
 
 void AddRoutes(Router& router) {
@@ -262,15 +218,6 @@ void AddRoutes(Router& router) {
   for (const char* container :
        {"/v2/projects/{container}", "/v2/folders/{container}", "/v2/organizations/{container}"}) {
     router.Add(container, kContainerRoutes, &PromptErrorResponse);
-  }
-}
-
-void NoteAccess(const Call& call, const Status& outcome) {
-  if (call.caller.member.empty()) return;
-  for (const logs::DataAccess& access : Accesses(call)) {
-    const Status recorded = logs::RecordAccess(call.services, call.caller, access, outcome);
-    if (!recorded.ok())
-      Log(Severity::kError, "A Data Access entry was lost: " + recorded.error().message);
   }
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 using catalog::TableName;
 
+constexpr std::string_view kBigQueryHost = "bigquery.googleapis.com";
 constexpr std::string_view kInsertJob = "google.cloud.bigquery.v2.JobService.InsertJob";
 
 struct Event {
@@ -37,7 +38,7 @@ JsonObject MonitoredResource(const Event& event, std::string_view host) {
   } else if (event.resource.starts_with("buckets/")) {
     type = "gcs_bucket";
     labels["bucket_name"] = IdOf(event.resource);
-  } else if (host == "bigquery.googleapis.com") {
+  } else if (host == kBigQueryHost) {
     const bool in_dataset = event.resource.starts_with(event.container + "/datasets/");
     type = in_dataset ? "bigquery_dataset" : "bigquery_project";
     if (in_dataset) labels["dataset_id"] = Split(event.resource, '/')[3];
@@ -84,7 +85,7 @@ std::string MethodOfChange(const ResourceType& type, std::string_view action,
   std::string_view verb =
       action == "delete" ? "Delete" : (action == "update" ? "Update" : "Create");
   if (type.service == "bigquery" && action == "create") verb = "Insert";
-  if (type.noun == "SecretVersion" && action != "delete") {
+  if (type.noun == "SecretVersion" && !after.empty()) {
     const std::string_view state = StringAt(ObjectAt(after, "document"), "state");
     verb = action == "create"
                ? "Add"
@@ -197,6 +198,21 @@ bool IsAsked(const jobs::Services& services, const catalog::Caller& caller,
   return asked;
 }
 
+// The project, folder or organization whose log is about `name`, which need not exist.
+std::string ContainerNear(const jobs::Services& services, std::string_view name) {
+  const catalog::ResourcePtr nearest = catalog::NearestResource(services.resources, name);
+  return nearest ? ContainerOf(nearest->name, nearest->parent) : ContainerOf("", "");
+}
+
+Status RecordCall(jobs::Services& services, const catalog::Caller& caller, const Event& event,
+                  std::string_view host, JsonObject details, const Status& outcome) {
+  details["requestMetadata"] = JsonObject{{"callerIp", caller.address}};
+  std::vector<JsonObject> entries;
+  entries.push_back(MakeEntry(event, host, std::move(details),
+                              outcome.ok() ? std::nullopt : std::optional(outcome.error())));
+  return Record(services, std::move(entries));
+}
+
 }  // namespace
 
 Result<std::vector<JsonObject>> EntriesOfChange(jobs::Services& /*services*/,
@@ -228,7 +244,6 @@ Result<std::vector<JsonObject>> EntriesOfChange(jobs::Services& /*services*/,
 }
 
 Result<std::vector<JsonObject>> EntriesOfJob(jobs::Services& services, const JournalRecord& end) {
-  constexpr std::string_view kHost = "bigquery.googleapis.com";
   const size_t first = end.value.find('/');
   const size_t second = end.value.find('/', first + 1);
   const std::string project = end.value.substr(0, first);
@@ -249,13 +264,14 @@ Result<std::vector<JsonObject>> EntriesOfJob(jobs::Services& services, const Jou
 
   std::vector<JsonObject> entries;
   entries.push_back(
-      MakeEntry(event, kHost, BigQueryMetadata("jobChange", std::move(change)), failure));
+      MakeEntry(event, kBigQueryHost, BigQueryMetadata("jobChange", std::move(change)), failure));
   const auto add_tables = [&](const JsonArray& tables, std::string_view what) {
     for (const Json& table : tables) {
       event.resource = table.get_string();
       event.container = ContainerOf(event.resource, "");
-      entries.push_back(MakeEntry(
-          event, kHost, BigQueryMetadata(what, {{"jobName", job_name}, {"reason", "JOB"}})));
+      entries.push_back(
+          MakeEntry(event, kBigQueryHost,
+                    BigQueryMetadata(what, {{"jobName", job_name}, {"reason", "JOB"}})));
     }
   };
   if (!failure) {
@@ -271,12 +287,10 @@ Result<std::vector<JsonObject>> EntriesOfJob(jobs::Services& services, const Jou
 Status RecordAccess(jobs::Services& services, const catalog::Caller& caller,
                     const DataAccess& access, const Status& outcome) {
   const ResourceType* type = TypeOfResource(access.resource);
-  const catalog::ResourcePtr nearest =
-      catalog::NearestResource(services.resources, access.resource);
-  if (type == nullptr || !nearest || nearest->name == catalog::kOrganization) return Ok();
-  const Event event{"data_access",   ContainerOf(nearest->name, nearest->parent),
+  const Event event{"data_access",   ContainerNear(services, access.resource),
                     access.resource, access.method,
                     caller.member,   services.clock.Now()};
+  if (type == nullptr || event.container == catalog::kOrganization) return Ok();
   const bool is_bigquery = type->service == "bigquery";
   if (!is_bigquery && !IsAsked(services, caller, access, type->Host(), event.container))
     return Ok();
@@ -285,14 +299,31 @@ Status RecordAccess(jobs::Services& services, const catalog::Caller& caller,
     details = BigQueryMetadata(
         "tableDataRead", {{"reason", access.method.ends_with(".List") ? "TABLEDATA_LIST_REQUEST"
                                                                       : "CREATE_READ_SESSION"}});
-  details["requestMetadata"] = JsonObject{{"callerIp", caller.address}};
   if (!access.object.empty()) {
     details["resourceName"] = Format("projects/_/{}/objects/{}", access.resource, access.object);
   }
-  std::vector<JsonObject> entries;
-  entries.push_back(MakeEntry(event, type->Host(), std::move(details),
-                              outcome.ok() ? std::nullopt : std::optional(outcome.error())));
-  return Record(services, std::move(entries));
+  return RecordCall(services, caller, event, type->Host(), std::move(details), outcome);
+}
+
+Status RecordRefusal(jobs::Services& services, const catalog::Caller& caller, std::string_view name,
+                     std::string_view action, const Error& refusal) {
+  Event event{"activity",    ContainerNear(services, name), std::string(name), "",
+              caller.member, services.clock.Now()};
+  if (name == event.container + "/jobs" || name == event.container + "/queries") {
+    // A job that was let in has the entry of its end.
+    if (services.access.Check(caller, "bigquery.jobs.create", event.container).ok()) return Ok();
+    event.log = "data_access";
+    event.resource = event.container + "/jobs";
+    event.method = kInsertJob;
+    return RecordCall(services, caller, event, kBigQueryHost, {}, refusal);
+  }
+  // A bucket's name does not hold its project's.
+  const bool new_bucket = name == event.container + "/buckets";
+  const ResourceType* type = TypeOfResource(
+      action == "create" ? Format("{}/-", new_bucket ? "buckets" : name) : event.resource);
+  if (type == nullptr) return Ok();
+  event.method = MethodOfChange(*type, action, {});
+  return RecordCall(services, caller, event, type->Host(), {}, refusal);
 }
 
 }  // namespace tarn::services::logging

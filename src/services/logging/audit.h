@@ -1,5 +1,5 @@
-// Audit entries. Admin Activity, System Event and BigQuery's Data Access entries are not stored:
-// they are made from the resource history and the job records when they are read.
+// Audit entries. Those of changes and of jobs are not stored: they are made from the resource
+// history and the job records when they are read.
 #pragma once
 
 #include <string>
@@ -13,6 +13,7 @@ namespace tarn::services::logging {
 
 // What the ids of audit logs start with, as a log's name spells them.
 inline constexpr std::string_view kAuditLogs = "cloudaudit.googleapis.com%2F";
+inline constexpr std::string_view kActivityLog = "cloudaudit.googleapis.com%2Factivity";
 inline constexpr std::string_view kDataAccessLog = "cloudaudit.googleapis.com%2Fdata_access";
 
 // LogEntry resources for a record of the resource history, and for one of a job's end.
@@ -32,5 +33,10 @@ struct DataAccess {
 // need no asking.
 Status RecordAccess(jobs::Services& services, const catalog::Caller& caller,
                     const DataAccess& access, const Status& outcome);
+
+// Stores the entry of a change, or a new job, that `caller` was denied. `action` is as in the
+// resource history, and for "create" `name` is that of the collection.
+Status RecordRefusal(jobs::Services& services, const catalog::Caller& caller, std::string_view name,
+                     std::string_view action, const Error& refusal);
 
 }  // namespace tarn::services::logging

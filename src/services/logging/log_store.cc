@@ -179,7 +179,9 @@ class View {
               return true;
             TARN_TRY(Entries entries, source.entries(services_, record));
             for (JsonObject& entry : entries) {
-              if (!Shows(entry, record.time, source.prefix == catalog::kHistoryPrefix)) continue;
+              const bool required =
+                  source.prefix == catalog::kHistoryPrefix || LogIdOfEntry(entry) == kActivityLog;
+              if (!Shows(entry, record.time, required)) continue;
               std::string rank =
                   Format("{} {}", StringAt(entry, "insertId"), StringAt(entry, "logName"));
               visit(record.time, std::move(rank), std::move(entry));
@@ -374,7 +376,11 @@ Status Trim(jobs::Services& services) {
   }
   TARN_CHECK(
       TrimJournal(services.meta, kEntryPrefix, now - shortest, [&](const JournalRecord& record) {
-        return record.time < now - DefaultRetention(services, ContainerOfLog(AfterTime(record)));
+        const std::string_view container = ContainerOfLog(AfterTime(record));
+        const bool required =
+            AfterTime(record).starts_with(Format("{}{}{}/", container, kLogs, kActivityLog));
+        return record.time < now - (required ? kRequiredRetentionDays * kDay
+                                             : DefaultRetention(services, container));
       }));
   TARN_CHECK(TrimJournal(services.meta, kArrivalPrefix, now - longest));
   TARN_CHECK(TrimJournal(services.meta, jobs::kJobEndPrefix, now - longest));

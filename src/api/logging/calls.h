@@ -1,0 +1,12 @@
+// The audit entries of calls that leave no record of their own.
+#pragma once
+
+#include "api/call.h"
+
+namespace tarn::api::logging {
+
+// Call it after each route has run. It leaves an entry for a read of a table's rows, for a change
+// or a job that was refused and, where a policy asks, for a call to Cloud Storage.
+void NoteCall(Call& call, const Status& outcome);
+
+}  // namespace tarn::api::logging
