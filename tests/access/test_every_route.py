@@ -4,16 +4,12 @@ The table is in `rows/`, a file for each service. A role is the least if no pred
 only some of its permissions is let in.
 """
 
-import runpy
 from functools import cache
-from pathlib import Path
 
 import pytest
 from google.cloud.bigquery_storage_v1.services import big_query_read, big_query_write
-from support.route_table import Members, Rows
+from support.route_table import SERVICES, Members, Rows
 from support.server import Server
-
-SERVICES = sorted(path.stem for path in (Path(__file__).parent / "rows").glob("*.py"))
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +21,7 @@ def members(tmp_path_factory):
 
 @cache
 def walk(members, service):
-    row = Rows(members)
-    runpy.run_path(Path(__file__).parent / "rows" / f"{service}.py")["rows"](row)
-    return row
+    return Rows(members).walk(service)
 
 
 @pytest.mark.parametrize("service", SERVICES)

@@ -3,9 +3,11 @@
 import copy
 import json
 import re
+import runpy
 from urllib.parse import quote
 
 from support.project import Project
+from support.server import ROOT
 
 # What a row may name instead of a predefined role.
 PUBLIC = "no caller"  # the route has nothing to hide, or a secret of its own
@@ -13,6 +15,10 @@ ANY_MEMBER = "any member"  # it shows just what that member may see
 OWNER = "the server's owner"  # no predefined role suffices
 
 NO_ONE = {"X-Forwarded-For": "127.0.0.1"}
+
+
+TABLE = ROOT / "tests/access/rows"
+SERVICES = sorted(path.stem for path in TABLE.glob("*.py"))
 
 
 def covers(patterns, permission):
@@ -76,6 +82,11 @@ class Rows:
         self.project = Project(self.server)
         self.prefix, self.names = "", {"project": self.project.id, "location": "us"}
         self.sent, self.faults = set(), []
+
+    def walk(self, service):
+        """Sends the rows of that service's file."""
+        runpy.run_path(TABLE / f"{service}.py")["rows"](self)
+        return self
 
     def under(self, prefix, **names):
         """Rows whose routes start with `prefix`, with `names` for their variables."""

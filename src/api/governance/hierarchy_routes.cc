@@ -88,6 +88,8 @@ Result<Response> UpdateProject(Call& call) {
   return JsonResponse(ProjectToJson(*project));
 }
 
+Result<Response> DeleteProject(Call& /*call*/) { return NotImplemented("deleting a project"); }
+
 Result<Response> GetAncestry(Call& call) {
   TARN_TRY(const std::string name, NameInPath(call));
   TARN_TRY(ResourcePtr at, RegistryOf(call).Get(call.caller, catalog::kProjectKind, name));
@@ -120,6 +122,7 @@ constexpr Route kRoutes[] = {
     {"POST", "/v2/folders/{id}:move", &MoveFolder},
     {"POST", "/v1/projects", &CreateProject},
     {"PUT", "/v1/projects/{id}", &UpdateProject},
+    {"DELETE", "/v1/projects/{id}", &DeleteProject},
     {"POST", "/v1/projects/{id}:getAncestry", &GetAncestry},
     {"POST", "/v1/projects/{id}:getIamPolicy", &Styled<ResourcePolicy, kProjects>},
     {"POST", "/v1/projects/{id}:setIamPolicy", &Styled<ResourcePolicy, kProjects>},
@@ -141,7 +144,7 @@ JsonObject ProjectToJson(const catalog::Resource& project) {
 }
 
 void AddHierarchyRoutes(Router& router) {
-  router.Add("", kRoutes);
+  router.Add("", kRoutes, &PromptErrorResponse);
   router.Add("/v2/folders", kResourceRoutes<kFolders>);
 }
 

@@ -1,4 +1,6 @@
 // Who can be granted what: service accounts, groups and roles.
+#include <set>
+
 #include "api/auth/tokens.h"
 #include "api/governance/routes.h"
 #include "api/resource_routes.h"
@@ -69,6 +71,30 @@ Result<Response> PredefinedRoles(Call& call) {
   return JsonResponse(ListJson("", "roles", std::move(roles), ""));
 }
 
+// Those of the predefined roles, whatever the resource.
+Result<Response> TestablePermissions(Call& /*call*/) {
+  std::set<std::string_view> names;
+  for (const catalog::PredefinedRole& role : catalog::PredefinedRoles()) {
+    for (const std::string_view name : catalog::PermissionsOf(role)) names.insert(name);
+  }
+  JsonArray permissions;
+  for (const std::string_view name : names) permissions.emplace_back(JsonObject{{"name", name}});
+  return JsonResponse(ListJson("", "permissions", std::move(permissions), ""));
+}
+
+// Through nested groups too.
+Result<Response> CheckMembership(Call& call) {
+  const std::string group = ToLower(call.Argument("group"));
+  TARN_CHECK(RegistryOf(call).Get(call.caller, kGroups.kind, Format("groups/{}", group)));
+  const std::string query = call.Parameter("query");
+  const std::vector<std::string_view> parts = Split(query, '\'');
+  if (parts.size() != 3 || !parts[0].starts_with("member_key_id") || !parts[2].empty()) {
+    return Invalid("The query must be member_key_id == 'ADDRESS'");
+  }
+  const catalog::Caller member{Format("user:{}", parts[1])};
+  return JsonResponse({{"hasMembership", call.services.access.IsMember(member, "group:" + group)}});
+}
+
 // A group's id, and a membership's, is its address.
 Result<Response> CreateByAddress(Call& call, const ResourceStyle& style) {
   TARN_TRY(const std::string collection, NameInPath(call));
@@ -103,9 +129,13 @@ constexpr Route kRoutes[] = {
     {"DELETE", "/projects/{project}/serviceAccounts/{id}", &SwitchAccount},
     {"GET", "/roles", &PredefinedRoles},
     {"GET", "/roles/{id}", &PredefinedRoles},
+    {"POST", "/permissions:queryTestablePermissions", &TestablePermissions},
     {"POST", "/groups", &Styled<CreateByAddress, kGroups>},
+    // There is one customer and one kind of group, so a search finds them all.
+    {"GET", "/groups:search", &Styled<ListResources, kGroups>},
     {"GET", "/groups:lookup", &Styled<LookUp, kGroups>},
     {"POST", "/groups/{group}/memberships", &Styled<CreateByAddress, kMemberships>},
+    {"GET", "/groups/{group}/memberships:checkTransitiveMembership", &CheckMembership},
     {"GET", "/groups/{group}/memberships:lookup", &Styled<LookUp, kMemberships>},
 };
 

@@ -21,7 +21,7 @@ def jobs(row):
 
 def datasets(row):
     # Whoever makes a dataset owns it, so that one is left alone.
-    made, name = (f"{word}{len(row.sent)}" for word in ("made", "kept"))
+    made, name = (f"{word}{len(row.prefix)}" for word in ("made", "kept"))
     row("POST", "/datasets", EDITOR, {"datasetReference": {"datasetId": made}})
     row("GET", "/datasets", ANY_MEMBER)
     row.project.run(f"CREATE SCHEMA {name}")

@@ -36,6 +36,7 @@ def hierarchy(row):
     projects("GET", "", ANY_MEMBER)
     projects("GET", "/{project}", PROJECT_VIEWER)
     projects("PUT", "/{id}", "owner", {"name": "renamed"})
+    projects("DELETE", "/{id}", ANY_MEMBER, status=400)
     projects("POST", "/{id}:getAncestry", PROJECT_VIEWER)
     projects.policy("resourcemanager.projectIamAdmin", "resourcemanager.projectIamAdmin", ["POST"])
     services = projects.under("/{project}/services")
@@ -66,17 +67,23 @@ def accounts(row):
 def roles_and_groups(row):
     row("GET", "/roles", ANY_MEMBER)
     row.under("", id="viewer")("GET", "/roles/{id}", ANY_MEMBER)
+    row("POST", "/permissions:queryTestablePermissions", ANY_MEMBER, {})
     for home in ("/projects/{project}", "/organizations/{organization}"):
         row.under(f"{home}/roles", organization="1").resource(
             {"roleId": "custom", "role": {}}, "iam.roleAdmin", "iam.roleAdmin"
         )
     row.under("/groups").resource({"groupKey": {"id": "gone@x.test"}}, OWNER, OWNER)
     row.server.call("POST", "/v1/groups", {"groupKey": {"id": "team@x.test"}})
+    assert "team@x.test" in map(id_of, row("GET", "/groups:search", OWNER)["groups"])
     row("GET", "/groups:lookup", OWNER, query="groupKey.id=team@x.test")
     members = row.under("/groups/{group}/memberships", group="team@x.test")
     members.resource({"preferredMemberKey": {"id": "gone@x.test"}}, OWNER, OWNER)
     row.server.call("POST", members.path(), {"preferredMemberKey": {"id": "ana@x.test"}})
     members("GET", ":lookup", OWNER, query="memberKey.id=ana@x.test")
+    for name, belongs in [("ana", True), ("bo", False)]:
+        query = f"query=member_key_id=='{name}@x.test'"
+        reply = members("GET", ":checkTransitiveMembership", OWNER, query=query)
+        assert reply == {"hasMembership": belongs}
 
 
 def columns_and_connections(row):
