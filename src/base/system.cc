@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/random.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -11,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/installation.h"
+#include "base/json.h"
 
 namespace tarn {
 
@@ -56,11 +59,16 @@ Result<void*> LoadModuleSymbol(std::string_view name, const char* symbol) {
 
 void Log(Severity severity, std::string_view message) {
   constexpr std::array kNames = {"INFO", "WARNING", "ERROR"};
-  std::string line =
-      Format("{} {} ", FormatRfc3339(Clock().Now()), kNames[static_cast<int>(severity)]);
+  const std::string time = FormatRfc3339(Clock().Now());
+  const char* level = kNames[static_cast<int>(severity)];
   // Messages quote users' text, which must not start a line of its own or drive the terminal.
-  for (const char c : message) line += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-  line += '\n';
+  std::string text(message);
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  static const bool to_terminal = isatty(STDERR_FILENO) != 0;
+  const std::string line =
+      (to_terminal ? Format("{} {} {}", time, level, text)
+                   : ToText(JsonObject{{"time", time}, {"severity", level}, {"message", text}})) +
+      '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "cli/commands.h"
 #include "cli/init_folder.h"
+#include "cli/restart.h"
 #include "cli/server_record.h"
 #include "cli/terminal.h"
 #include "jobs/job_service.h"
@@ -48,11 +49,17 @@ void PrintBanner(const ServeOptions& options, const ServerRecord& record) {
   }
 }
 
-void AwaitStopSignal(api::Api& api) {
+// Returns at a stop signal, or with the error that has made the store refuse all writes.
+Status AwaitEnd(api::Api& api, storage::MetaStore& meta) {
   const sigset_t signals = StopSignals();
-  const timespec period{.tv_sec = kMinute / kSecond};
-  while (sigtimedwait(&signals, nullptr, &period) < 0) api.Maintain();
+  const timespec period{.tv_sec = 1};
+  for (int64_t seconds = 1; sigtimedwait(&signals, nullptr, &period) < 0; ++seconds) {
+    TARN_CHECK(meta.Commit([](storage::WriteBatch& /*batch*/) { return Ok(); },
+                           storage::Durability::kUnsynced));
+    if (seconds % (kMinute / kSecond) == 0) api.Maintain();
+  }
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // a second one ends the process at once
+  return Ok();
 }
 
 // The two ports, which are taken before anything else is done.
@@ -80,8 +87,15 @@ Status Run(const ServeOptions& options, Ports ports, jobs::Warehouse& warehouse,
   PrintBanner(options, record);
   if (options.ephemeral) EphemeralDirectory::RemoveAbandoned();
 
-  AwaitStopSignal(api);
+  const Status ended = AwaitEnd(api, services.meta);
   server->Drain(kDrainTime);
+  // After a failed sync, what the kernel has cached may not be on disk. Only the recovery that
+  // follows a crash trusts none of it.
+  if (!ended.ok()) {
+    Log(Severity::kError, ended.error().message);
+    Log(Severity::kError, RestartOn(record.port, record.grpc_port).message);
+    std::_Exit(1);
+  }
   services.jobs.Stop();  // so that no handler is left waiting for one
   server.reset();
   return Ok();

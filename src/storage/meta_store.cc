@@ -178,8 +178,8 @@ struct MetaStore::Impl {
     const uint64_t covered = written;
     if (const Status status = SyncFiles(); !status.ok()) {
       failure = MakeError(Reason::kInternal,
-                          "{}. The latest changes may or may not be stored, and Tarn takes no "
-                          "more until it is restarted",
+                          "{}. The latest changes may or may not be stored. Tarn takes no more "
+                          "until it has restarted",
                           status.error().message);
       broken = true;
       return failure;

@@ -6,7 +6,7 @@ import random
 from xml.etree import ElementTree
 
 import pytest
-from support.server import TARN
+from support.server import SANITIZED
 
 DATA = random.Random(7).randbytes(700_000)
 CHUNK = 256 << 10
@@ -77,7 +77,7 @@ def test_multipart_that_is_cut_short_stores_nothing(server, bucket):
     assert not bucket.blob("n").exists()
 
 
-@pytest.mark.skipif(TARN.parent.name == "sanitize", reason="the sanitizers hold on to memory")
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers hold on to memory")
 def test_a_large_upload_streams(start_server):
     server = start_server()
     server.call("POST", "/storage/v1/b?project=p", {"name": "big"})

@@ -8,6 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TARN = Path(os.environ.get("TARN_BUILD", ROOT / "build/release")) / "tarn"
+# The sanitizers hold on to memory, so no bound on it holds under them.
+SANITIZED = TARN.parent.name.startswith("sanitize")
 
 
 class ApiError(Exception):

@@ -13,3 +13,5 @@ foreach(layer base values formats storage catalog sql plan engine jobs services 
     set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
   endif()
 endforeach()
+
+add_library(failing_sync MODULE ../support/failing_sync.cc)
