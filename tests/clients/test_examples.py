@@ -146,12 +146,27 @@ def test_lake_to_warehouse(run_example):
 
 def test_governance(run_example):
     _, printed = run_example("governance")
-    nurse, totals, inspector, owner = printed.split("\nuser:")[1:5]
-    assert "east,XXXXX@example.org,25\neast,XXXXX@example.org,40" in nurse
-    assert "west" not in nurse
-    assert "east,65\nwest,90" in totals
-    assert "Access Denied" in " ".join(inspector.split())
-    assert "policy tag" in " ".join(owner.split())
-    assert "roles/bigquery.dataViewer" in owner
-    assert "inspector@example.com\t" in owner
-    assert "wren@" not in nurse + totals + inspector + owner
+    steps = [step.partition("\n") for step in printed.split("\n== ")[1:]]
+    shown = {title: " ".join(text.split()) for title, _, text in steps}
+    for title, text in {
+        "The nurse reads the table": "asker east,XXXXX@example.org,25,nurse@example.com east,",
+        "The inspector reads the totals": "east,65 west,90",
+        "The inspector reads the table": "Access Denied",
+        "The owner reads the contacts": "policy tag",
+        "Why the nurse may read": "group:staff@example.com has organizations/1/roles/asker",
+        "The nurse reads the rota table": "east,Monday",
+        "The nurse reads its file": "PERMISSION_DENIED",
+        "The nurse reads the secret": "PERMISSION_DENIED",
+        "The nurse reads it as the pager": "wake-the-west-ward",
+        "The inspector searches for a column": "tables/wards",
+        "The owner searches for a tag": "tables/wards",
+        "Where the nurse has a role": "dataPolicies/blur",
+        "The inspector's calls": "InsertJob Access Denied",
+        "The refusals in the sink": "refused inspector@example.com",
+        "The owner reads inside the perimeter": "east,Monday",
+        "The owner copies out of it": "perimeter separates",
+    }.items():
+        assert text in shown[title], title
+    assert "west" not in shown["The nurse reads the table"]
+    assert "visits" not in shown["The inspector searches for a column"]
+    assert "wren@" not in "".join(shown.values())

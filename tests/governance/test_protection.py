@@ -100,6 +100,60 @@ def test_filtered_rows_have_no_other_way_out(project, north_only, bucket):
     assert_denied([lambda: north_only.call("GET", "datasets/d/tables/guests@0/data")])
 
 
+def test_a_cached_result_outlives_no_change_of_policy(project, editor):
+    wings = "SELECT DISTINCT wing FROM guests"
+    assert [editor.run(wings).statistics["cacheHit"] for _ in range(2)] == [False, True]
+    project.run(f"""CREATE ROW ACCESS POLICY north ON guests GRANT TO ('{editor.id}')
+                    FILTER USING (wing = 'north')""")
+    assert editor.rows(wings) == [("north",)]
+    assert project.rows(wings) == []
+
+
+def test_a_cached_result_outlives_no_grant_on_a_tag(editor, tag):
+    editor.grant("roles/datacatalog.categoryFineGrainedReader", f"/v1/{tag}")
+    assert editor.rows("SELECT MAX(email) FROM guests") == [("odd",)]
+    editor.change(f"/v1/{tag}", lambda bindings: [])
+    assert_denied([lambda: editor.run("SELECT MAX(email) FROM guests")])
+
+
+BY_EMAIL = "SELECT email, SUM(nights) AS nights FROM guests GROUP BY 1"
+
+
+def test_a_stored_view_does_not_answer_for_hidden_rows(project, editor):
+    project.run("CALL BQ.REFRESH_MATERIALIZED_VIEW('d.m')")
+    [use] = editor.run(BY_EMAIL).statistics["materializedViewStatistics"]["materializedView"]
+    assert use["chosen"]
+    project.run(f"""CREATE ROW ACCESS POLICY north ON guests GRANT TO ('{editor.id}')
+                    FILTER USING (wing = 'north')""")
+    assert editor.rows(BY_EMAIL) == [("ida@example.org", 3), ("odd", 5)]
+    for read in ("datasets/d/tables/m/data", "datasets/d/tables/m@0/data"):
+        with pytest.raises(ApiError):
+            editor.call("GET", read)
+
+
+def test_a_stored_view_does_not_answer_for_a_tagged_column(project, editor, tag):
+    assert_denied([lambda: editor.run(BY_EMAIL)])
+
+
+def test_metadata_shows_no_protected_value(project, editor, tag, member):
+    reader = member("bo@example.com").grant("roles/bigquery.dataViewer")
+    reader.grant("roles/datacatalog.categoryFineGrainedReader", f"/v1/{tag}")
+    found = {"name": "p", "parameterType": {"type": "STRING"}, "parameterValue": {"value": "kit@"}}
+    job = reader.run("FROM guests |> WHERE STARTS_WITH(email, @p)", queryParameters=[found]).job
+    editor.grant("roles/bigquery.user")
+    views = ["TABLES", "COLUMNS", "COLUMN_FIELD_PATHS", "PARTITIONS", "TABLE_OPTIONS", "VIEWS"]
+    views = [f"d.INFORMATION_SCHEMA.{view}" for view in views]
+    for view in [*views, "d.__TABLES__", "`region-us`.INFORMATION_SCHEMA.JOBS_BY_USER"]:
+        assert "kit@" not in str(editor.run(f"FROM {view}").rows)
+    result = job["configuration"]["query"]["destinationTable"]
+    assert_denied(
+        [
+            lambda: editor.run("FROM `region-us`.INFORMATION_SCHEMA.JOBS"),
+            lambda: editor.run("FROM `{datasetId}.{tableId}`".format(**result)),
+        ]
+    )
+
+
 def test_a_copy_keeps_the_policies(project, north_only):
     project.run("""CREATE ROW ACCESS POLICY whole ON guests GRANT TO ('user:owner@tarn.localhost')
                    FILTER USING (TRUE); CREATE TABLE twin CLONE guests""")
