@@ -17,6 +17,7 @@ namespace {
 struct Section {
   std::string_view name;
   void (*run)(const Settings&);
+  bool by_default = true;
 };
 
 constexpr Section kSections[] = {
@@ -29,6 +30,8 @@ constexpr Section kSections[] = {
     {"writes", Writes},
     {"transfers", Transfers},
     {"scaling", Scaling},
+    {"access", AccessChecks},
+    {"soak", Soak, false},
 };
 
 int Usage() {
@@ -39,7 +42,7 @@ int Usage() {
       "  --keep    a folder where workloads' tables stay for the next run\n"
       "  --only    runs just the queries whose names contain this\n"
       "  --write   a page, such as docs/performance.md, whose figures and chart to rewrite\n"
-      "Sections, all of them by default:";
+      "Sections, all but soak by default:";
   for (const Section& section : kSections) text += Format(" {}", section.name);
   std::fprintf(stderr, "%s\n", text.c_str());
   return 2;
@@ -71,7 +74,8 @@ int Main(std::span<char*> arguments) {
     }
   }
   if (settings.rows < 100'000 || (!page.empty() && !settings.only.empty())) return Usage();
-  if (chosen.empty()) chosen.assign(std::begin(kSections), std::end(kSections));
+  if (chosen.empty())
+    std::ranges::copy_if(kSections, std::back_inserter(chosen), &Section::by_default);
   settings.folder = Format("{}/bench-{}", parent, RandomHex(8));
 
   curl_global_init(CURL_GLOBAL_DEFAULT);

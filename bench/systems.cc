@@ -67,10 +67,10 @@ void RunTarn(std::vector<std::string> arguments) {
   if (status != 0) Fail(Format("tarn {} failed", command));
 }
 
-Server::Server(const std::string& data_folder) {
-  pid_ = StartTarn({"serve", "--port", "0", "--grpc-port", "0", "--project", "bench",
-                    data_folder.empty() ? "--ephemeral" : "--data-dir=" + data_folder},
-                   output_);
+Server::Server(const std::string& data_folder, std::vector<std::string> flags) {
+  flags.insert(flags.begin(), {"serve", "--port", "0", "--grpc-port", "0", "--project", "bench",
+                               data_folder.empty() ? "--ephemeral" : "--data-dir=" + data_folder});
+  pid_ = StartTarn(std::move(flags), output_);
   std::string line;
   for (char c = 0; read(output_, &c, 1) == 1 && c != '\n';) line += c;
   url_ = line.substr(line.rfind(' ') + 1);
@@ -95,7 +95,12 @@ double Server::ResidentMegabytes() const {
   return resident * getpagesize() / 1e6;
 }
 
-Client::Client(const Server& server) : url_(server.url()), curl_(curl_easy_init()) {
+Client::Client(const Server& server, const std::string& token)
+    : url_(server.url()), curl_(curl_easy_init()) {
+  if (!token.empty()) {
+    curl_easy_setopt(curl_, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl_, CURLOPT_XOAUTH2_BEARER, token.c_str());
+  }
   curl_easy_setopt(curl_, CURLOPT_PROXY, "");
   curl_easy_setopt(curl_, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl_, CURLOPT_BUFFERSIZE, 512L << 10);

@@ -22,7 +22,7 @@ void RunTarn(std::vector<std::string> arguments);
 class Server {
  public:
   // With no `data_folder` it is ephemeral.
-  explicit Server(const std::string& data_folder);
+  explicit Server(const std::string& data_folder, std::vector<std::string> flags = {});
   Server(const Server&) = delete;
   ~Server();
 
@@ -41,7 +41,8 @@ class Server {
 // One HTTP connection, for one thread.
 class Client {
  public:
-  explicit Client(const Server& server);
+  // With no `token` it is the server's owner.
+  explicit Client(const Server& server, const std::string& token = {});
   Client(const Client&) = delete;
   ~Client();
 
