@@ -9,7 +9,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_COMPILER_LAUNCHER ccache)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
-set(CMAKE_CXX_FLAGS_SANITIZE "-O1 -g1 -DNDEBUG -fsanitize=address,undefined -fno-sanitize-recover=all")
+# These two are built with Clang, which has libFuzzer. Its older mangling is that of GCC's libraries.
+set(sanitized "-gline-tables-only -DNDEBUG -w -fclang-abi-compat=17 -fno-sanitize-recover=all")
+set(CMAKE_CXX_FLAGS_SANITIZE "${sanitized} -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function")
+set(CMAKE_CXX_FLAGS_SANITIZE-THREADS "${sanitized} -O0 -fsanitize=thread")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> qcsT <TARGET> <OBJECTS>")  # thin archives
@@ -32,3 +35,6 @@ foreach(folder src/base src/values src/formats src/storage src/catalog src/sql s
                src/jobs src/services src/api src/cli tests/unit bench)
   add_subdirectory(${folder})
 endforeach()
+if(CMAKE_BUILD_TYPE STREQUAL sanitize)
+  add_subdirectory(tests/fuzz)
+endif()

@@ -3,6 +3,7 @@
 
 TARN_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TARN_CACHE=${TARN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tarn}
+TRIPLE=x86_64-conda-linux-gnu
 DUCKDB_VERSION=1.4.3
 DUCKDB_SHA256=502bcc065fabfd50fece0549300d2710063ea540e74a2c57e6c7d36342227186
 
@@ -49,22 +50,35 @@ use_toolchain() {
   export CCACHE_DIR=$TARN_CACHE/ccache CCACHE_BASEDIR=$TARN_ROOT CCACHE_NOHASHDIR=1
 }
 
-# build FLAVOUR [TARGET...]: builds into build/FLAVOUR (release, debug or sanitize).
+# build FLAVOUR [TARGET...]: builds into build/FLAVOUR (release, debug, sanitize or
+# sanitize-threads).
 build() {
-  local flavour=$1 folder=$TARN_ROOT/build/$1 duckdb discovery
+  local flavour=$1 folder=$TARN_ROOT/build/$1 duckdb discovery compiler
   shift
   use_toolchain
   if [[ $(cat "$folder/.environment" 2>/dev/null) != "$BUILD_ENV" ]]; then
     duckdb=$(duckdb_sources)
     discovery=$(environment discovery)
+    compiler=$BUILD_ENV/bin/$TRIPLE-g++
+    if [[ $flavour == sanitize* ]]; then
+      compiler="$(environment lint)/bin/clang++;--no-default-config;--target=$TRIPLE"
+      compiler+=";--gcc-toolchain=$BUILD_ENV;--sysroot=$BUILD_ENV/$TRIPLE/sysroot"
+    fi
     step "Configuring the $flavour build"
     cmake --fresh -S "$TARN_ROOT" -B "$folder" -G Ninja --log-level=WARNING \
       -DCMAKE_BUILD_TYPE="$flavour" -DCMAKE_PREFIX_PATH="$BUILD_ENV" \
-      -DCMAKE_CXX_COMPILER="$BUILD_ENV/bin/x86_64-conda-linux-gnu-g++" \
+      -DCMAKE_CXX_COMPILER="$compiler" \
       -DTARN_DUCKDB_SOURCES="$duckdb" \
       -DTARN_DISCOVERY_DIR="$discovery/lib/python3.12/site-packages/googleapiclient/discovery_cache/documents" >&2
     echo "$BUILD_ENV" >"$folder/.environment"
   fi
   step "Building"
   ninja -C "$folder" -j "$(nproc)" "$@" >&2
+}
+
+# Makes a sanitizer's first report end the program, and keeps it to Tarn's own code.
+use_sanitizers() {
+  export ASAN_OPTIONS=verify_asan_link_order=0:detect_container_overflow=0:allow_addr2line=1
+  export UBSAN_OPTIONS=print_stacktrace=1
+  export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:allow_addr2line=1
 }

@@ -12,8 +12,8 @@ namespace tarn::fuzz {
 
 // Every table is (k INT64, s STRING, x FLOAT64, ts TIMESTAMP, a ARRAY<INT64>, r STRUCT<...>), but
 // `v`, which is a view. `f` is a templated function.
-class SampleEnvironment final : public sql::Environment,
-                                public std::enable_shared_from_this<SampleEnvironment> {
+class SampleEnvironment : public sql::Environment,
+                          public std::enable_shared_from_this<SampleEnvironment> {
  public:
   Result<sql::TableBinding> FindTable(sql::Path path, std::optional<Timestamp> /*at*/) override {
     if (path.back() != "v") return sql::TableBinding{.table = MakeTable()};
