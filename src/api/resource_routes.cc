@@ -56,7 +56,7 @@ Result<std::string> NameInPath(Call& call) {
       return Invalid("Invalid resource name: {}", decoded);
     const bool is_prefix =
         parts.empty() &&
-        (decoded == "bigquery" ||
+        (decoded == "bigquery" || decoded == "tarn" ||
          (decoded.starts_with('v') && decoded.size() > 1 && std::isdigit(decoded[1]) != 0));
     if (!decoded.empty() && !is_prefix) parts.push_back(std::move(decoded));
   }

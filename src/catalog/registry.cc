@@ -85,9 +85,15 @@ Result<ResourcePtr> Registry::Get(const Caller& caller, const Kind& kind, std::s
 Result<Page<ResourcePtr>> Registry::List(const Caller& caller, const Kind& kind,
                                          std::string_view collection, const PageRequest& page) {
   TARN_CHECK(access_.Check(caller, Format("{}.list", kind.permissions), OwnerOf(collection)));
-  return resources_.List(collection, page, [](const Resource& resource) {
-    return !BoolAt(resource.internal, "deleted");
+  const auto live = [](const Resource& resource) { return !BoolAt(resource.internal, "deleted"); };
+  const std::vector<std::string_view> parts = Split(collection, '/');
+  if (parts.size() != 5 || parts[3] != "-") return resources_.List(collection, page, live);
+  Page<ResourcePtr> all{resources_.Below(Format("{}/{}/{}/", parts[0], parts[1], parts[2]))};
+  std::erase_if(all.items, [&](const ResourcePtr& resource) {
+    const std::vector<std::string_view> own = Split(resource->name, '/');
+    return own.size() != 6 || own[4] != parts[4] || !live(*resource);
   });
+  return all;
 }
 
 Result<ResourcePtr> Registry::Update(const Caller& caller, const Kind& kind, std::string_view name,

@@ -39,6 +39,7 @@ class Registry {
                              std::string_view id, JsonObject document);
   Result<ResourcePtr> Get(const Caller& caller, const Kind& kind, std::string_view name,
                           std::string_view verb = "get");
+  // The location "-" stands for all, and gives them on one page.
   Result<Page<ResourcePtr>> List(const Caller& caller, const Kind& kind,
                                  std::string_view collection, const PageRequest& page = {});
   // `edit` runs inside the commit.

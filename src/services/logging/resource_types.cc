@@ -56,6 +56,8 @@ constexpr ResourceType kTypes[] = {
     {"servicePerimeters", "accesscontextmanager", "ServicePerimeter", kContext},
     {"quotaPreferences", "cloudquotas", "QuotaPreference", "google.api.cloudquotas.v1.CloudQuotas.",
      false},
+    {"repositories", "dataform", "Repository", "google.cloud.dataform.v1.Dataform."},
+    {"pipelines", "datafusion", "Pipeline", "tarn.v1.Pipelines.", false},
     {"functions", "cloudfunctions", "Function", "google.cloud.functions.v2.FunctionService."},
 };
 // The one collection whose name is used twice.
