@@ -11,7 +11,9 @@
 #include "api/iceberg/routes.h"
 #include "api/lineage/routes.h"
 #include "api/logging/routes.h"
+#include "api/pipelines/routes.h"
 #include "api/reservation/routes.h"
+#include "api/saved_queries/routes.h"
 #include "api/secrets/routes.h"
 #include "api/storage/routes.h"
 #include "api/transfer/routes.h"
@@ -39,6 +41,8 @@ void AddAllRoutes(Router& router) {
   admin::AddProjectRoutes(router);
   functions::AddRoutes(router);
   iceberg::AddRoutes(router);
+  saved_queries::AddRoutes(router);
+  pipelines::AddRoutes(router);
   console::AddRoutes(router);
   gcs::AddRoutes(router);  // last, since the XML API takes any path as a bucket's
 }
