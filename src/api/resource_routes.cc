@@ -102,7 +102,9 @@ void ApplyMask(JsonObject& document, const JsonObject& from, std::string_view ma
       target = &MutableObject(*target, CamelCase(steps[i]));
       source = &ObjectAt(*source, CamelCase(steps[i]));
     }
-    const std::string key = CamelCase(steps.back());
+    // A map's key, such as a label's, is spelt as it is.
+    const bool is_map_key = source->contains(steps.back()) || target->contains(steps.back());
+    const std::string key = is_map_key ? std::string(steps.back()) : CamelCase(steps.back());
     const Json* value = Find(*source, key);
     (*target)[key] = value == nullptr ? Json() : *value;
   }

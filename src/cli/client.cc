@@ -1,7 +1,6 @@
 #include "cli/client.h"
 
 #include <algorithm>
-#include <csignal>
 
 #include "api/http/client.h"
 #include "catalog/access.h"
@@ -11,21 +10,6 @@ namespace tarn::cli {
 namespace {
 
 using api::http::PercentEncode;
-
-volatile std::sig_atomic_t interrupted = 0;
-
-// While it lives, Ctrl-C sets `interrupted` rather than ending the process.
-class InterruptCatcher {
- public:
-  InterruptCatcher() {
-    interrupted = 0;
-    previous_ = std::signal(SIGINT, [](int) { interrupted = 1; });
-  }
-  ~InterruptCatcher() { std::signal(SIGINT, previous_); }
-
- private:
-  void (*previous_)(int);
-};
 
 Error ErrorFrom(const api::http::Response& response) {
   const Result<JsonObject> body = ParseJsonObject(response.body);
@@ -92,16 +76,26 @@ std::string Client::JobPath(std::string_view collection, const JsonObject& refer
 
 Status Client::Await(const JsonObject& job_reference,
                      const std::function<Result<bool>()>& poll) const {
-  const InterruptCatcher catcher;
   ProgressLine progress;
-  for (const Micros start = SteadyNow();;) {
+  const Micros start = SteadyNow();
+  const auto poll_and_show = [&]() -> Result<bool> {
     TARN_TRY(const bool done, poll());
-    if (done) return Ok();
-    progress.Show(Format("Running for {} s; Ctrl-C cancels", (SteadyNow() - start) / kSecond));
-    if (interrupted == 0) continue;
-    interrupted = 0;
-    TARN_CHECK(Call("POST", JobPath("jobs", job_reference, "/cancel")));
+    if (!done)
+      progress.Show(Format("Running for {} s; Ctrl-C cancels", (SteadyNow() - start) / kSecond));
+    return done;
+  };
+  return PollUntilDone(poll_and_show, [&] {
+    return Call("POST", JobPath("jobs", job_reference, "/cancel")).status();
+  });
+}
+
+Result<JsonObject> Client::AwaitOperation(std::string_view root, JsonObject operation) const {
+  while (!BoolAt(operation, "done")) {  // each call waits for a while
+    TARN_TRY(operation, Call("GET", Format("{}{}", root, StringAt(operation, "name"))));
   }
+  if (operation.contains("error"))
+    return Invalid("{}", StringAt(ObjectAt(operation, "error"), "message"));
+  return ObjectAt(operation, "response");
 }
 
 Status PrintToken(const ClientOptions& client, const std::string& lifetime) {

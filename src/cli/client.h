@@ -38,6 +38,8 @@ class Client {
 
   // Calls `poll` until it returns true. Ctrl-C meanwhile cancels the job.
   Status Await(const JsonObject& job_reference, const std::function<Result<bool>()>& poll) const;
+  // The response of a long-running operation, once it is done. `root` is its API's: "/v1/".
+  Result<JsonObject> AwaitOperation(std::string_view root, JsonObject operation) const;
 
  private:
   Client(ServerRecord server, api::Tokens tokens)

@@ -49,12 +49,6 @@ Result<std::string> ZipFolder(const std::string& folder) {
   return services::Zip(entries);
 }
 
-Result<std::pair<std::string, std::string>> SplitAt(const std::string& text, char separator) {
-  const size_t at = text.find(separator);
-  if (at == std::string::npos) return Invalid("Expected a \"{}\" in \"{}\"", separator, text);
-  return std::pair(text.substr(0, at), text.substr(at + 1));
-}
-
 Result<JsonObject> ServiceConfig(const DeployOptions& options) {
   JsonObject config{{"availableMemory", options.memory},
                     {"timeoutSeconds", options.timeout_seconds},
@@ -125,14 +119,10 @@ Status DeployFunction(const ClientOptions& client, const DeployOptions& options)
                             function)
                : found.Call("POST", collection + "?functionId=" + PercentEncode(options.name),
                             function));
-  while (!BoolAt(operation, "done")) {  // each call waits for a while
-    TARN_TRY(operation, found.Call("GET", Format("/v2/{}", StringAt(operation, "name"))));
-  }
-  if (operation.contains("error"))
-    return Invalid("{}", StringAt(ObjectAt(operation, "error"), "message"));
-  Print(options.trigger_bucket.empty() ? Format("Deployed {} at {}\n", options.name,
-                                                StringAt(ObjectAt(operation, "response"), "url"))
-                                       : Format("Deployed {}\n", options.name));
+  TARN_TRY(const JsonObject deployed, found.AwaitOperation("/v2/", std::move(operation)));
+  Print(options.trigger_bucket.empty()
+            ? Format("Deployed {} at {}\n", options.name, StringAt(deployed, "url"))
+            : Format("Deployed {}\n", options.name));
   return Ok();
 }
 

@@ -4,15 +4,52 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 
 namespace tarn::cli {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+// While it lives, Ctrl-C sets `interrupted` rather than ending the process.
+class InterruptCatcher {
+ public:
+  InterruptCatcher() {
+    interrupted = 0;
+    previous_ = std::signal(SIGINT, [](int) { interrupted = 1; });
+  }
+  ~InterruptCatcher() { std::signal(SIGINT, previous_); }
+
+ private:
+  void (*previous_)(int);
+};
+
+}  // namespace
 
 void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void Note(std::string_view text) {
   std::fflush(stdout);
   std::fprintf(stderr, "%.*s\n", static_cast<int>(text.size()), text.data());
+}
+
+Result<std::pair<std::string, std::string>> SplitAt(const std::string& text, char separator) {
+  const size_t at = text.find(separator);
+  if (at == std::string::npos) return Invalid("Expected a \"{}\" in \"{}\"", separator, text);
+  return std::pair(text.substr(0, at), text.substr(at + 1));
+}
+
+Status PollUntilDone(const std::function<Result<bool>()>& poll,
+                     const std::function<Status()>& cancel) {
+  const InterruptCatcher catcher;
+  for (;;) {
+    TARN_TRY(const bool done, poll());
+    if (done) return Ok();
+    if (interrupted == 0) continue;
+    interrupted = 0;
+    TARN_CHECK(cancel());
+  }
 }
 
 std::string QuoteForShell(std::string_view text) {

@@ -1,6 +1,7 @@
 // Text for people and shells.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,13 @@ namespace tarn::cli {
 void Print(std::string_view text);
 // A line on standard error.
 void Note(std::string_view text);
+
+// The two sides of the first `separator`, as in NAME=VALUE.
+Result<std::pair<std::string, std::string>> SplitAt(const std::string& text, char separator);
+
+// Calls `poll` until it returns true, and `cancel` after each Ctrl-C meanwhile.
+Status PollUntilDone(const std::function<Result<bool>()>& poll,
+                     const std::function<Status()>& cancel);
 
 // One word of a POSIX shell.
 std::string QuoteForShell(std::string_view text);

@@ -21,6 +21,7 @@ struct Subnet {
     const size_t slash = text.find('/');
     std::string address(text.substr(0, slash));
     const bool v4 = address.find(':') == std::string::npos;
+    if (v4 && address.find('.') == std::string::npos) return std::nullopt;
     Subnet subnet;
     if (inet_pton(AF_INET6, (v4 ? "::ffff:" + address : address).c_str(), subnet.bytes.data()) != 1)
       return std::nullopt;
@@ -127,6 +128,8 @@ Status CheckPerimeters(const ResourceStore& resources, const Caller& caller,
   return Prohibited(
       Format("no access level of the perimeter {} admits this caller", perimeter->id()));
 }
+
+bool IsIpRange(std::string_view text) { return Subnet::Parse(text).has_value(); }
 
 Status ValidateAccessLevel(const JsonObject& level) {
   const JsonObject& basic = ObjectAt(level, "basic");

@@ -18,6 +18,9 @@ Status CheckPerimeters(const ResourceStore& resources, const Caller& caller,
 Status CheckSamePerimeter(const ResourceStore& resources, std::string_view service,
                           std::string_view a, std::string_view b);
 
+// An IPv4 or IPv6 address, with or without a prefix length.
+bool IsIpRange(std::string_view text);
+
 // Check the documents of the two kinds of resource.
 Status ValidateAccessLevel(const JsonObject& level);
 Status ValidatePerimeter(const ResourceStore& resources, const Resource& perimeter);

@@ -2,7 +2,7 @@
 #include "services/engines/installer.h"
 
 namespace tarn {
-extern const std::string_view kSparkEnvironment;
+extern const std::string_view kSparkEnvironment, kBeamEnvironment, kAirflowEnvironment;
 }  // namespace tarn
 
 namespace tarn::services {
@@ -10,6 +10,8 @@ namespace tarn::services {
 std::vector<Environment> Engines() {
   return {
       {"spark", std::string(kSparkEnvironment)},
+      {"beam", std::string(kBeamEnvironment)},
+      {"airflow", std::string(kAirflowEnvironment)},
   };
 }
 
