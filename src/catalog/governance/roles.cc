@@ -11,7 +11,7 @@ constexpr PredefinedRole kRoles[] = {
     // The basic roles reach tables and objects only through a dataset's or a bucket's own policy.
     {"roles/viewer",
      "roles/browser roles/iam.securityReviewer roles/logging.viewer roles/cloudasset.viewer "
-     "roles/datacatalog.viewer "
+     "roles/datacatalog.viewer roles/dataform.codeViewer roles/datafusion.viewer "
      "roles/secretmanager.viewer roles/cloudfunctions.viewer roles/bigquery.connectionUser "
      "roles/bigquery.readSessionUser "
      "bigquery.datasets.get bigquery.jobs.create bigquery.jobs.get bigquery.jobs.list "
@@ -21,7 +21,7 @@ constexpr PredefinedRole kRoles[] = {
      "storage.buckets.list cloudquotas.quotas.get cloudquotas.quotas.list datalineage.events.get"},
     {"roles/editor",
      "roles/viewer roles/iam.serviceAccountUser roles/logging.logWriter bigquery.datasets.create "
-     "bigquery.transfers.update "
+     "bigquery.transfers.update roles/dataform.codeEditor roles/datafusion.developer "
      "bigquery.connections.create bigquery.connections.update bigquery.connections.delete "
      "storage.buckets.create "
      "storage.buckets.delete iam.serviceAccounts.create iam.serviceAccounts.delete "
@@ -33,7 +33,7 @@ constexpr PredefinedRole kRoles[] = {
      "roles/editor roles/resourcemanager.projectIamAdmin roles/iam.serviceAccountAdmin "
      "roles/iam.serviceAccountKeyAdmin "
      "roles/iam.roleAdmin roles/logging.admin roles/secretmanager.admin roles/datacatalog.admin "
-     "roles/cloudasset.owner "
+     "roles/cloudasset.owner roles/dataform.admin roles/datafusion.admin "
      "roles/bigquery.resourceAdmin roles/cloudfunctions.admin resourcemanager.projects.* "
      "bigquery.datasets.* bigquery.jobs.* "
      "bigquery.connections.* bigquery.dataPolicies.* bigquery.tables.setCategory"},
@@ -62,7 +62,7 @@ constexpr PredefinedRole kRoles[] = {
      "bigquery.rowAccessPolicies.list "
      "bigquery.rowAccessPolicies.update bigquery.rowAccessPolicies.delete "
      "bigquery.rowAccessPolicies.getIamPolicy"},
-    {"roles/bigquery.jobUser", "bigquery.jobs.create resourcemanager.projects.get"},
+    {"roles/bigquery.jobUser", "roles/dataform.codeCreator bigquery.jobs.create"},
     {"roles/bigquery.user",
      "roles/bigquery.jobUser roles/bigquery.readSessionUser bigquery.jobs.list "
      "bigquery.datasets.create bigquery.datasets.get "
@@ -82,7 +82,7 @@ constexpr PredefinedRole kRoles[] = {
     {"roles/bigquery.resourceAdmin",
      "roles/bigquery.resourceViewer bigquery.reservations.* bigquery.capacityCommitments.* "
      "bigquery.reservationAssignments.*"},
-    {"roles/bigquery.admin", "bigquery.* resourcemanager.projects.get"},
+    {"roles/bigquery.admin", "roles/dataform.admin bigquery.*"},
     {"roles/bigquerydatapolicy.admin", "bigquery.dataPolicies.*"},
     {"roles/bigquerydatapolicy.maskedReader", kReadMaskedColumns},
 
@@ -186,6 +186,21 @@ constexpr PredefinedRole kRoles[] = {
     {"roles/eventarc.eventReceiver", "eventarc.events.receiveEvent"},
     {"roles/pubsub.publisher", "pubsub.topics.publish"},
     {"roles/storagetransfer.admin", "storagetransfer.*"},
+    {"roles/dataform.codeCreator",
+     "dataform.repositories.create dataform.repositories.list resourcemanager.projects.get"},
+    {"roles/dataform.codeViewer",
+     "dataform.repositories.get dataform.repositories.list dataform.repositories.readFile "
+     "dataform.repositories.fetchHistory resourcemanager.projects.get"},
+    {"roles/dataform.codeEditor",
+     "roles/dataform.codeViewer roles/dataform.codeCreator dataform.repositories.commit "
+     "dataform.repositories.update dataform.repositories.getIamPolicy"},
+    {"roles/dataform.codeOwner", "roles/dataform.admin"},
+    {"roles/dataform.admin", "dataform.* resourcemanager.projects.get"},
+    {"roles/datafusion.viewer", "datafusion.pipelines.get datafusion.pipelines.list"},
+    {"roles/datafusion.developer",
+     "roles/datafusion.viewer roles/bigquery.jobUser datafusion.pipelines.create "
+     "datafusion.pipelines.update datafusion.pipelines.delete datafusion.pipelines.execute"},
+    {"roles/datafusion.admin", "roles/datafusion.developer datafusion.*"},
     {"roles/datalineage.viewer", "datalineage.events.get"},
     {"roles/serviceusage.serviceUsageConsumer",
      "serviceusage.services.use resourcemanager.projects.get"},

@@ -1,12 +1,12 @@
 """The console's own routes, saved queries and pipelines."""
 
-from support.route_table import ANY_MEMBER, OWNER, PUBLIC
+from support.route_table import ANY_MEMBER, PUBLIC
 
 
 def saved_queries(row):
-    viewer, editor, admin = OWNER, OWNER, OWNER
-    row("POST", "", OWNER, {}, f"repositoryId={row.names['id']}")
-    row("GET", "", OWNER)
+    viewer, editor, admin = "dataform.codeViewer", "dataform.codeEditor", "dataform.admin"
+    row("POST", "", "dataform.codeCreator", {}, f"repositoryId={row.names['id']}")
+    row("GET", "", "dataform.codeCreator")
     row("GET", "/{id}", viewer)
     row("PATCH", "/{id}", editor, {"displayName": "Tides"})
     commit = {
@@ -21,7 +21,7 @@ def saved_queries(row):
 
 
 def pipelines(row):
-    viewer, developer, admin = OWNER, OWNER, OWNER
+    viewer, developer, admin = "datafusion.viewer", "datafusion.developer", "datafusion.admin"
     document = {"nodes": [{"name": "one", "source": {"query": "SELECT 1 AS n"}}]}
     row("POST", ":compile", "bigquery.jobUser", document)
     row("POST", ":preview", "bigquery.jobUser", document, "node=one")
