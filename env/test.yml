@@ -13,3 +13,7 @@ dependencies:
   - db-dtypes=1.5
   - pyarrow=24.0
   - fastavro=1.12
+  - ibis-framework-core=12.0
+  - pydata-google-auth=1.9
+  - opentofu=1.11
+  - terraform-provider-google=7.33

@@ -5,6 +5,7 @@
 #include "api/grpc_gateway.h"
 #include "api/metrics.h"
 #include "api/roster.h"
+#include "api/storage/signatures.h"
 #include "api/tls/authority.h"
 #include "api/uploads.h"
 #include "jobs/streaming/insert_ids.h"
@@ -83,8 +84,7 @@ class Api::Impl {
   }
 
   void Maintain() {
-    uploads_.open.Expire();
-    uploads_.finished.Expire();
+    uploads_.Expire(backend_.warehouse.services());
     cursors_.Expire();
     insert_ids_.Expire(backend_.warehouse.services().clock.Now());
   }
@@ -97,9 +97,11 @@ class Api::Impl {
     if (endpoint_token) call.base_url.append(kBoundEndpointPrefix).append(*endpoint_token);
     TARN_CHECK(ApplyMethodOverride(request));
     TARN_TRY(const Route* route, router_.Find(request.method, request.path, call.arguments));
-    if (route->audience == Audience::kMembers) {
+    if (route->audience != Audience::kPublic) {
+      const bool is_signed = route->audience == Audience::kSigners && gcs::IsSigned(request);
       Result<catalog::Caller> caller =
-          Identify(request, endpoint_token, tokens_, options_.anonymous);
+          is_signed ? gcs::IdentifySigner(call.services.resources, request)
+                    : Identify(request, endpoint_token, tokens_, options_.anonymous);
       if (!caller.ok()) return route->render_error(caller.error());
       call.caller = *std::move(caller);
     }

@@ -11,6 +11,7 @@ namespace tarn::api {
 
 enum class Audience {
   kMembers,  // the caller must be identified
+  kSigners,  // the same, or the request is signed as Cloud Storage's XML API allows
   kPublic,   // no caller is needed, or the request carries a secret of its own
 };
 

@@ -1,6 +1,8 @@
 #include "api/uploads.h"
 
 #include "api/http/multipart.h"
+#include "api/upload_record.h"
+#include "storage/object_store.h"
 
 namespace tarn::api {
 
@@ -10,9 +12,12 @@ struct UploadSession {
   Response outcome;
   int64_t received = 0;
   std::optional<int64_t> total;
+  UploadRecord record;  // what has been acknowledged
 };
 
 namespace {
+
+constexpr std::string_view kIdHeader = "X-GUploader-UploadID";
 
 // Which bytes of the upload a request brings.
 struct Chunk {
@@ -88,16 +93,64 @@ Response Incomplete(const Call& call, int64_t received) {
   return response;
 }
 
-Result<std::shared_ptr<UploadSession>> FindSession(const Call& call) {
-  const std::string id = call.Parameter("upload_id");
-  if (auto session = call.backend.uploads.open.Find(id)) return session;
-  if (auto session = call.backend.uploads.finished.Find(id)) return session;
+// Makes the bytes that have arrived durable, before they are acknowledged.
+Status Persist(jobs::Services& services, UploadSession& session) {
+  if (session.record.received == session.received) return Ok();
+  UploadRecord next = session.record;
+  next.received = session.received;
+  TARN_TRY(const std::string path, next.Path(services));
+  TARN_CHECK(session.upload->Keep(path));
+  TARN_CHECK(next.Store(services));
+  session.record = std::move(next);
+  return Ok();
+}
+
+Error NoSuchSession() {
   return MakeError(Reason::kNotFound, "No such upload session: start the upload again");
+}
+
+// Opens the upload afresh under its old id, and gives it the bytes that were acknowledged.
+Result<std::shared_ptr<UploadSession>> Revive(const Call& call, const UploadRecord& record) {
+  FileSystem& files = call.services.directory.files();
+  TARN_TRY(const std::string path, record.Path(call.services));
+  const Result<ReadableFilePtr> bytes = record.received > 0 ? files.Open(path) : MakeMemoryFile({});
+  if (bytes.Is(Reason::kNotFound)) return NoSuchSession();
+  TARN_CHECK(bytes.status());
+  TARN_TRY(const Response opened, record.Replay(call));
+  const std::string new_id(opened.headers.Get(kIdHeader));
+  const std::shared_ptr<UploadSession> session = call.backend.uploads.open.Find(new_id);
+  if (session == nullptr) return NoSuchSession();
+  call.backend.uploads.open.Erase(new_id);
+  TARN_CHECK(session->record.Erase(call.services));
+  session->record = {record.id, record.opening, record.NewFile()};
+  session->received = record.received;
+  TARN_CHECK(storage::ReadInPieces(**bytes, 0, record.received, [&](std::string_view piece) {
+    return session->upload->Append(piece);
+  }));
+  TARN_CHECK(Persist(call.services, *session));
+  (void)files.Remove(path);
+  call.backend.uploads.open.Add(session, record.id);
+  return session;
+}
+
+Result<std::shared_ptr<UploadSession>> FindSession(const Call& call) {
+  UploadSessions& sessions = call.backend.uploads;
+  const std::string id = call.Parameter("upload_id");
+  const auto in_memory = [&] {
+    const auto session = sessions.open.Find(id);
+    return session ? session : sessions.finished.Find(id);
+  };
+  if (auto session = in_memory()) return session;
+  const std::lock_guard lock(sessions.reviving);
+  if (auto session = in_memory()) return session;
+  TARN_TRY(const std::optional<UploadRecord> record, UploadRecord::Load(call.services, id));
+  return record ? Revive(call, *record) : NoSuchSession();
 }
 
 void CloseSession(Call& call, const std::shared_ptr<UploadSession>& session, Response outcome) {
   session->outcome = std::move(outcome);
   session->upload.reset();
+  (void)session->record.Erase(call.services);  // or else it expires
   call.backend.uploads.finished.Add(session, call.Parameter("upload_id"));
   call.backend.uploads.open.Erase(call.Parameter("upload_id"));
 }
@@ -111,7 +164,10 @@ Result<Response> ContinueUpload(Call& call) {
   if (chunk.total) session->total = chunk.total;
   if (chunk.first) TARN_CHECK(Receive(call, *session, chunk));
   if (chunk.first && !chunk.end && !session->total) session->total = session->received;
-  if (session->total != session->received) return Incomplete(call, session->received);
+  if (session->total != session->received) {
+    TARN_CHECK(Persist(call.services, *session));
+    return Incomplete(call, session->received);
+  }
   CloseSession(call, session, ToResponse(session->upload->Finish(call)));
   return session->outcome;
 }
@@ -164,9 +220,9 @@ Result<Response> HandleUpload(Call& call, const BeginUpload& begin) {
   }
   if (type == "multipart") return UploadMultipart(call, begin);
   if (type == "resumable") {
-    TARN_TRY(JsonObject metadata, call.BodyJson());
-    TARN_TRY(auto upload, begin(std::move(metadata), headers.Get("X-Upload-Content-Type")));
-    return OpenUploadSession(call, std::move(upload));
+    TARN_TRY(const JsonObject metadata, call.BodyJson());
+    TARN_TRY(auto upload, begin(metadata, headers.Get("X-Upload-Content-Type")));
+    return OpenUploadSession(call, std::move(upload), ToText(metadata));
   }
   if (type != "media") return Invalid("uploadType must be media, multipart or resumable");
   TARN_TRY(http::Body * body, call.Body());
@@ -179,19 +235,29 @@ Result<Response> UploadWhole(Call& call, http::Body& bytes, Upload& upload) {
   return upload.Finish(call);
 }
 
-Result<Response> OpenUploadSession(Call& call, std::unique_ptr<Upload> upload) {
+Result<Response> OpenUploadSession(Call& call, std::unique_ptr<Upload> upload,
+                                   std::string_view body) {
   const auto session = std::make_shared<UploadSession>();
   session->upload = std::move(upload);
   if (const auto declared = call.request.headers.Find("X-Upload-Content-Length")) {
     session->total = ParseInteger(*declared);
     if (session->total < 0) return Invalid("Invalid X-Upload-Content-Length: {}", *declared);
   }
-  const std::string id = call.backend.uploads.open.Add(session);
+  session->record = UploadRecord::Of(call, body);
+  TARN_CHECK(session->record.Store(call.services));
+  const std::string id = call.backend.uploads.open.Add(session, session->record.id);
   Response response;
   response.headers.Add("Location", Format("{}{}?uploadType=resumable&upload_id={}", call.base_url,
                                           kSessionPath, id));
-  response.headers.Add("X-GUploader-UploadID", id);
+  response.headers.Add(kIdHeader, id);
   return response;
+}
+
+void UploadSessions::Expire(jobs::Services& services) {
+  open.Expire();
+  finished.Expire();
+  if (const Status dropped = UploadRecord::DropExpired(services); !dropped.ok())
+    Log(Severity::kError, dropped.error().message);
 }
 
 void AddUploadRoutes(Router& router) { router.Add("", kRoutes); }

@@ -14,6 +14,8 @@ class Upload {
  public:
   virtual ~Upload() = default;
   virtual Status Append(std::string_view bytes) = 0;
+  // As storage::SpoolFile::Keep.
+  virtual Status Keep(const std::string& path) = 0;
   // Called once, in the call that brings the last byte, which may have no caller.
   virtual Result<Response> Finish(Call& call) = 0;
 };
@@ -25,17 +27,24 @@ using BeginUpload = std::function<Result<std::unique_ptr<Upload>>(JsonObject met
 // Takes the whole upload, or opens a session for it, as the call's `uploadType` says.
 Result<Response> HandleUpload(Call& call, const BeginUpload& begin);
 Result<Response> UploadWhole(Call& call, http::Body& bytes, Upload& upload);
-// The answer's `Location` takes the bytes. It holds a secret, so it needs no token.
-Result<Response> OpenUploadSession(Call& call, std::unique_ptr<Upload> upload);
+// The answer's `Location` takes the bytes. It holds a secret, so it needs no token. After a restart
+// the call is made again, with `body`, and its new upload is given the bytes that were
+// acknowledged.
+Result<Response> OpenUploadSession(Call& call, std::unique_ptr<Upload> upload,
+                                   std::string_view body = {});
 
 void AddUploadRoutes(Router& router);
 
 struct UploadSession;
 
-// They last until the server stops.
+// Those in memory. Each open one also has an UploadRecord, from which it can be revived.
 class UploadSessions {
  public:
-  ExpiringMap<UploadSession> open{10'000, 7 * kDay};
+  // Lets go of those that have been abandoned.
+  void Expire(jobs::Services& services);
+
+  std::mutex reviving;
+  ExpiringMap<UploadSession> open{1'000, kHour};
   // For a client that missed the last answer.
   ExpiringMap<UploadSession> finished{1'000, kHour};
 };

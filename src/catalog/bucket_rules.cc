@@ -44,6 +44,24 @@ Status NormalizeStorageClass(JsonObject& document) {
   return Ok();
 }
 
+// A lifecycle rule moves objects only to a colder class.
+int Coldness(std::string_view storage_class) {
+  constexpr std::string_view kColdestFirst[] = {"ARCHIVE", "COLDLINE", "NEARLINE"};
+  return static_cast<int>(std::end(kColdestFirst) -
+                          std::ranges::find(kColdestFirst, ToUpper(storage_class)));
+}
+
+Status CheckCors(const JsonObject& bucket) {
+  TARN_TRY(const auto rules, GetObjects(bucket, "cors"));
+  for (const JsonObject* rule : rules) {
+    TARN_CHECK(RefuseUnknown(*rule, "cors", "origin method responseHeader maxAgeSeconds"));
+    for (const auto* key : {"origin", "method", "responseHeader"})
+      TARN_CHECK(GetStrings(*rule, key));
+    TARN_CHECK(GetInteger(*rule, "maxAgeSeconds"));
+  }
+  return Ok();
+}
+
 // The midnight, in UTC, that starts the day at `key`.
 std::optional<Micros> DayAt(const JsonObject& condition, std::string_view key) {
   return ParseRfc3339(Format("{}T00:00:00Z", StringAt(condition, key)));
@@ -81,9 +99,13 @@ Status CheckLifecycle(const JsonObject& lifecycle) {
   }
   for (const JsonObject* rule : rules) {
     const std::string_view action = StringAt(ObjectAt(*rule, "action"), "type");
-    if (action == "SetStorageClass") return NotImplemented("the lifecycle action SetStorageClass");
-    if (action != "Delete" && action != "AbortIncompleteMultipartUpload") {
-      return Invalid("Invalid lifecycle action: '{}'", action);
+    const bool sets_class = action == "SetStorageClass" &&
+                            Coldness(StringAt(ObjectAt(*rule, "action"), "storageClass")) > 0;
+    if (!sets_class && action != "Delete" && action != "AbortIncompleteMultipartUpload") {
+      return Invalid(
+          "Invalid lifecycle action: '{}'. It must be Delete, AbortIncompleteMultipartUpload, or "
+          "SetStorageClass with NEARLINE, COLDLINE or ARCHIVE",
+          action);
     }
     TARN_CHECK(CheckCondition(ObjectAt(*rule, "condition")));
   }
@@ -161,7 +183,7 @@ Status NormalizeBucket(JsonObject& bucket) {
                "etag locationType owner satisfiesPZS satisfiesPZI");
   TARN_CHECK(RefuseUnknown(bucket, "bucket",
                            "location storageClass labels versioning lifecycle iamConfiguration "
-                           "softDeletePolicy rpo"));
+                           "softDeletePolicy rpo cors"));
   if (IntegerAt(ObjectAt(bucket, "softDeletePolicy"), "retentionDurationSeconds") != 0) {
     return NotImplemented("soft delete; turn on versioning to keep deleted objects");
   }
@@ -175,6 +197,7 @@ Status NormalizeBucket(JsonObject& bucket) {
     TARN_CHECK(GetObject(bucket, key));
   }
   TARN_CHECK(GetBool(ObjectAt(bucket, "versioning"), "enabled"));
+  TARN_CHECK(CheckCors(bucket));
   return CheckLifecycle(ObjectAt(bucket, "lifecycle"));
 }
 
@@ -208,13 +231,30 @@ Status NormalizeObject(JsonObject& object) {
   return NormalizeStorageClass(object);
 }
 
-bool LifecycleDeletes(const JsonObject& bucket, const storage::Object& object, int64_t newer,
-                      Micros now) {
+bool LifecycleActs(const JsonObject& bucket, std::string_view action, const storage::Object& object,
+                   int64_t newer, Micros now) {
   return std::ranges::any_of(ArrayAt(ObjectAt(bucket, "lifecycle"), "rule"), [&](const Json& item) {
     const JsonObject& rule = item.get_object();
-    return StringAt(ObjectAt(rule, "action"), "type") == "Delete" &&
+    return StringAt(ObjectAt(rule, "action"), "type") == action &&
            Matches(ObjectAt(rule, "condition"), object, newer, now);
   });
+}
+
+std::optional<std::string> LifecycleStorageClass(const JsonObject& bucket,
+                                                 const storage::Object& object, int64_t newer,
+                                                 Micros now) {
+  std::optional<std::string> chosen;
+  int coldness = Coldness(StringAt(object.document, "storageClass"));
+  for (const Json& item : ArrayAt(ObjectAt(bucket, "lifecycle"), "rule")) {
+    const JsonObject& action = ObjectAt(item.get_object(), "action");
+    const std::string_view wanted = StringAt(action, "storageClass");
+    if (StringAt(action, "type") == "SetStorageClass" && Coldness(wanted) > coldness &&
+        Matches(ObjectAt(item.get_object(), "condition"), object, newer, now)) {
+      chosen = ToUpper(wanted);
+      coldness = Coldness(wanted);
+    }
+  }
+  return chosen;
 }
 
 }  // namespace tarn::catalog

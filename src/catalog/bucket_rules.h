@@ -8,6 +8,10 @@
 
 namespace tarn::catalog {
 
+// The member of a bucket's `internal` that lists the folders, such as "dags/", whose objects the
+// server runs as code. Only the owner may write there, and only by a request of their own.
+inline constexpr std::string_view kCodeFoldersKey = "codeFolders";
+
 Status ValidateBucketName(std::string_view name);
 Status ValidateObjectName(std::string_view name);
 
@@ -16,9 +20,13 @@ Status ValidateObjectName(std::string_view name);
 Status NormalizeBucket(JsonObject& bucket);
 Status NormalizeObject(JsonObject& object);
 
-// True if one of the rules of a normalized bucket deletes `object`, of which there are `newer`
+// True if a rule of a normalized bucket applies `action` to `object`, of which there are `newer`
 // later generations.
-bool LifecycleDeletes(const JsonObject& bucket, const storage::Object& object, int64_t newer,
-                      Micros now);
+bool LifecycleActs(const JsonObject& bucket, std::string_view action, const storage::Object& object,
+                   int64_t newer, Micros now);
+// The coldest storage class that the rules move it to, if they move it.
+std::optional<std::string> LifecycleStorageClass(const JsonObject& bucket,
+                                                 const storage::Object& object, int64_t newer,
+                                                 Micros now);
 
 }  // namespace tarn::catalog

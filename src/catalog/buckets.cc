@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/bucket_rules.h"
+#include "catalog/multipart_uploads.h"
 #include "catalog/names.h"
 
 namespace tarn::catalog {
@@ -36,6 +37,21 @@ Status CheckChecksum(std::string_view kind, std::string_view expected, std::stri
   if (expected.empty() || FromBase64(expected) == FromBase64(actual)) return Ok();
   return Invalid(R"(Provided {0} "{1}" doesn't match calculated {0} "{2}".)", kind, expected,
                  actual);
+}
+
+Status CheckCodeFolders(const Caller& caller, const Resource& bucket, std::string_view name) {
+  if (caller.is_owner() && !caller.anonymous && !caller.address.empty() &&
+      caller.job_project.empty())
+    return Ok();
+  for (const Json& item : ArrayAt(bucket.internal, kCodeFoldersKey)) {
+    if (const std::string_view folder = item.get_string(); name.starts_with(folder)) {
+      return MakeError(Reason::kAccessDenied,
+                       "Only the server's owner may write under gs://{}/{}, and only directly, "
+                       "since the server runs what is there",
+                       bucket.id(), folder);
+    }
+  }
+  return Ok();
 }
 
 // `parts` is a pattern split at its stars, of which there is at least one.
@@ -123,19 +139,11 @@ void ObjectWriter::Expect(std::string_view md5, std::string_view crc32c) {
 }
 
 Result<Object> ObjectWriter::Finish() {
-  const std::string md5 = bytes_->Md5();
-  if (object_.components == 0) {
-    TARN_CHECK(CheckChecksum("MD5 hash", expected_md5_, ToBase64(md5)));
-    object_.md5 = md5;
-  }
+  object_.md5 = bytes_->Md5();
+  if (!object_.md5.empty())
+    TARN_CHECK(CheckChecksum("MD5 hash", expected_md5_, ToBase64(object_.md5)));
   TARN_CHECK(CheckChecksum("CRC32C", expected_crc32c_, EncodeCrc32c(bytes_->crc32c())));
-  return buckets_.objects_->Add(
-      object_, *bytes_, [&](storage::ObjectEdit& edit, const Object& added) -> Status {
-        TARN_TRY(const std::optional<Object> live, buckets_.CheckWrite(*this));
-        if (live) buckets_.Retire(edit, *live);
-        buckets_.Announce(edit, ObjectChange::kFinalized, added);
-        return Ok();
-      });
+  return buckets_.objects_->Add(object_, *bytes_, stage_);
 }
 
 Result<std::unique_ptr<Buckets>> Buckets::Open(storage::DataDirectory& directory,
@@ -267,6 +275,13 @@ Result<std::unique_ptr<ObjectWriter>> Buckets::WriteObject(const Caller& caller,
   writer->preconditions_ = preconditions;
   TARN_CHECK(CheckWrite(*writer));
   writer->bytes_ = objects_->NewBytes();
+  writer->stage_ = [this, own = writer.get()](storage::ObjectEdit& edit,
+                                              const Object& added) -> Status {
+    TARN_TRY(const std::optional<Object> live, CheckWrite(*own));
+    if (live) Retire(edit, *live);
+    Announce(edit, ObjectChange::kFinalized, added);
+    return Ok();
+  };
   return writer;
 }
 
@@ -274,12 +289,12 @@ Result<Object> Buckets::AssembleObject(const Caller& caller, Assembly assembly,
                                        std::span<const Object> sources, const ObjectName& name,
                                        JsonObject document, const Preconditions& preconditions) {
   TARN_TRY(const auto writer, WriteObject(caller, name, std::move(document), preconditions));
+  if (assembly == Assembly::kCompose || sources.front().components > 0) writer->bytes_->SkipMd5();
   for (const Object& source : sources) {
     TARN_CHECK(access_.CheckTransfer("storage", BucketResource(source.bucket),
                                      BucketResource(name.bucket)));
-    TARN_TRY(const ReadableFilePtr file, ReadObject(caller, source));
-    TARN_CHECK(storage::ReadInPieces(
-        *file, 0, file->size(), [&](std::string_view piece) { return writer->Append(piece); }));
+    TARN_CHECK(Reach(caller, source.bucket, "storage.objects.get"));
+    TARN_CHECK(AppendObject(source, *writer));
     const int64_t least = assembly == Assembly::kCompose ? 1 : 0;
     int64_t& components = writer->object_.components;
     components = std::min<int64_t>(components + std::max(source.components, least), INT32_MAX);
@@ -329,7 +344,7 @@ Status Buckets::Maintain() {
     if (ArrayAt(ObjectAt(bucket->document, "lifecycle"), "rule").empty()) continue;
     TARN_CHECK(ApplyLifecycle(*bucket));
   }
-  return Ok();
+  return MultipartUploads(*this).DropAbandoned();
 }
 
 Result<int64_t> Buckets::Verify(const std::function<void(const Error&)>& report) {
@@ -364,10 +379,18 @@ Result<Object> Buckets::FindObject(const ObjectName& name,
   return *std::move(object);
 }
 
+Status Buckets::AppendObject(const Object& source, ObjectWriter& writer) const {
+  TARN_TRY(const ReadableFilePtr file, objects_->Read(source));
+  return storage::ReadInPieces(*file, 0, file->size(),
+                               [&](std::string_view piece) { return writer.Append(piece); });
+}
+
 // Returns the live object that the write would replace.
 Result<std::optional<Object>> Buckets::CheckWrite(const ObjectWriter& writer) const {
   const Object& object = writer.object_;
-  TARN_CHECK(Reach(writer.caller_, object.bucket, "storage.objects.create"));
+  TARN_TRY(const ResourcePtr bucket,
+           Reach(writer.caller_, object.bucket, "storage.objects.create"));
+  TARN_CHECK(CheckCodeFolders(writer.caller_, *bucket, object.name));
   TARN_TRY(std::optional<Object> live, objects_->Find(object.bucket, object.name));
   TARN_CHECK(
       Check(writer.preconditions_, live ? live->generation : 0, live ? live->metageneration : 0));
@@ -395,12 +418,27 @@ void Buckets::Watch(ObjectWatcher watcher) {
   watcher_ = std::move(watcher);
 }
 
+Status Buckets::SetStorageClass(const Object& listed, std::string_view storage_class) {
+  return objects_->Commit([&](storage::ObjectEdit& edit) -> Status {
+    TARN_TRY(auto object, objects_->Find(listed.bucket, listed.name, listed.generation));
+    if (!object) return Ok();
+    object->document["storageClass"] = storage_class;
+    object->updated = clock_.Now();
+    edit.Put(*object);
+    return Ok();
+  });
+}
+
 Status Buckets::ApplyLifecycle(const Resource& bucket) {
   const Micros now = clock_.Now();
   return ForEachName(*objects_, bucket.id(), [&](std::span<const Object> generations) -> Status {
     auto newer = std::ssize(generations);
     for (const Object& object : generations) {
-      if (!LifecycleDeletes(bucket.document, object, --newer, now)) continue;
+      if (!LifecycleActs(bucket.document, "Delete", object, --newer, now)) {
+        const auto colder = LifecycleStorageClass(bucket.document, object, newer, now);
+        if (colder) TARN_CHECK(SetStorageClass(object, *colder));
+        continue;
+      }
       ObjectName name{object.bucket, object.name};
       if (object.superseded != 0) name.generation = object.generation;
       // An object that has changed since it was listed waits for the next round.

@@ -52,6 +52,7 @@ class Buckets;
 class ObjectWriter {
  public:
   Status Append(std::string_view bytes) { return bytes_->Append(bytes); }
+  Status Keep(const std::string& path) { return bytes_->Keep(path); }
   int64_t size() const { return bytes_->size(); }
   // Finish fails as `invalid` unless the bytes have these checksums, in base64; empty for none.
   void Expect(std::string_view md5, std::string_view crc32c);
@@ -60,6 +61,7 @@ class ObjectWriter {
 
  private:
   friend class Buckets;
+  friend class MultipartUploads;
   explicit ObjectWriter(Buckets& buckets) : buckets_(buckets) {}
 
   Buckets& buckets_;
@@ -69,6 +71,8 @@ class ObjectWriter {
   std::string expected_md5_;
   std::string expected_crc32c_;
   std::unique_ptr<storage::ObjectBytes> bytes_;
+  // Makes room for the object, inside its commit.
+  std::function<Status(storage::ObjectEdit&, const Object& added)> stage_;
 };
 
 // Thread-safe.
@@ -127,6 +131,7 @@ class Buckets {
   Result<int64_t> Verify(const std::function<void(const Error&)>& report);
 
  private:
+  friend class MultipartUploads;
   friend class ObjectWriter;
   Buckets(storage::MetaStore& meta, ResourceStore& resources, const Access& access,
           const Clock& clock)
@@ -136,10 +141,12 @@ class Buckets {
   Result<ResourcePtr> Reach(const Caller& caller, const std::string& bucket,
                             std::string_view permission) const;
   Result<Object> FindObject(const ObjectName& name, const Preconditions& preconditions) const;
+  Status AppendObject(const Object& source, ObjectWriter& writer) const;
   Result<std::optional<Object>> CheckWrite(const ObjectWriter& writer) const;
   void Retire(storage::ObjectEdit& edit, const Object& live) const;
   void Announce(storage::ObjectEdit& edit, ObjectChange change, const Object& object) const;
   Status ApplyLifecycle(const Resource& bucket);
+  Status SetStorageClass(const Object& listed, std::string_view storage_class);
 
   storage::MetaStore& meta_;
   ResourceStore& resources_;

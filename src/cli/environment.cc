@@ -23,8 +23,17 @@ constexpr Micros kTokenLifetime = 90 * kDay;
 constexpr std::string_view kApis =
     "ACCESSCONTEXTMANAGER CLOUDIDENTITY CLOUDQUOTAS TRANSFER "
     "BIGQUERY BIGQUERYDATATRANSFER CLOUDASSET CLOUDBILLING CLOUDBUILD CLOUDFUNCTIONS CLOUDKMS "
-    "CLOUDRESOURCEMANAGER CLOUDSCHEDULER DATACATALOG DATAFLOW DATAPROC EVENTARC IAM "
+    "CLOUDRESOURCEMANAGER CLOUDSCHEDULER COMPOSER DATACATALOG DATALINEAGE RECOMMENDER DATAFLOW "
+    "DATAPROC EVENTARC IAM "
     "IAMCREDENTIALS LOGGING MONITORING PUBSUB RUN SECRETMANAGER SERVICEUSAGE";
+
+// The names that Terraform's provider has for the APIs that Tarn serves, with their paths.
+constexpr std::string_view kProviderApis =
+    "ACCESS_CONTEXT_MANAGER:v1 BIG_QUERY:bigquery/v2 BIGQUERY_CONNECTION:v1 BIGQUERY_DATAPOLICY:v1 "
+    "BIGQUERY_DATA_TRANSFER:v1 BIGQUERY_RESERVATION:v1 CLOUD_BILLING:v1 CLOUD_IDENTITY:v1 "
+    "CLOUDFUNCTIONS2:v2 COMPOSER:v1 DATA_CATALOG:v1 DATAFLOW:v1b3 DATAPROC:v1 IAM:v1 IAM_BETA:v1 "
+    "IAM_CREDENTIALS:v1 LOGGING:v2 RESOURCE_MANAGER:v1 SECRET_MANAGER:v1 SERVICE_USAGE:v1 "
+    "STORAGE:storage/v1 STORAGE_TRANSFER:v1";
 
 // No value means that the variable is unset.
 using Variables = std::map<std::string, std::optional<std::string>>;
@@ -72,6 +81,7 @@ class Environment {
     Variables variables = Inherited();
     AddForCommandLineTools(variables);
     AddForLibraries(variables);
+    AddForTerraform(variables);
     for (const char* name : {"no_proxy", "NO_PROXY"}) variables[name] = ProxyExemptions();
     return variables;
   }
@@ -158,6 +168,19 @@ class Environment {
     variables["METADATA_SERVER_DETECTION"] = "none";
     for (const char* name : {"GCE_METADATA_ROOT", "GCE_METADATA_HOST", "GCE_METADATA_IP"}) {
       variables[name] = api::http::JoinAuthority(client_.server().host, client_.server().port);
+    }
+  }
+
+  void AddForTerraform(Variables& variables) const {
+    for (const std::string_view api : Split(kProviderApis, ' ')) {
+      const std::vector<std::string_view> parts = Split(api, ':');
+      variables[Format("GOOGLE_{}_CUSTOM_ENDPOINT", parts[0])] = Format("{}/{}/", url_, parts[1]);
+    }
+    variables["GOOGLE_OAUTH_ACCESS_TOKEN"] = token_;
+    for (const char* outranking :
+         {"GOOGLE_PROJECT", "GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON",
+          "GCLOUD_KEYFILE_JSON", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"}) {
+      variables[outranking] = std::nullopt;
     }
   }
 

@@ -143,7 +143,9 @@ Status Load(const ClientOptions& client, const LoadOptions& options) {
   TARN_TRY(job, IsUri(first) ? found.Call("POST", found.BigQueryPath("jobs"), job)
                              : UploadJob(found, job, first));
   TARN_TRY(job, AwaitJob(found, std::move(job)));
-  const int64_t rows = IntegerAt(ObjectAt(ObjectAt(job, "statistics"), "load"), "outputRows");
+  const JsonObject& statistics = ObjectAt(ObjectAt(job, "statistics"), "load");
+  for (const Json& note : ArrayAt(statistics, "notes")) Note(note.get_string());
+  const int64_t rows = IntegerAt(statistics, "outputRows");
   Print(Format("Loaded {} into {}\n", Count(rows, "row"), table.ToSql()));
   return Ok();
 }

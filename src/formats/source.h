@@ -21,14 +21,20 @@ enum class FileFormat { kCsv, kJson, kParquet, kAvro, kOrc };
 struct ValueOptions {
   // Takes the spellings of people and spreadsheets too, and refuses what BigQuery would garble.
   bool lenient = false;
+  // The decimal mark that the file's first rows show, for the columns that show none; or 0.
+  char decimal_mark = 0;
   Zone zone;
   // For DATE, TIME, DATETIME and TIMESTAMP, in that order. One that is set is the only spelling.
   std::array<std::optional<TimeFormatModel>, 4> formats;
 };
 
+// The delimiter that whole `lines` of ASCII seem to have. It lives in a higher layer, with DuckDB.
+using DelimiterFinder = std::optional<char> (*)(std::string_view lines, std::optional<char> quote);
+
 // What is unset is worked out from each file, as far as the mode allows.
 struct CsvOptions {
   std::optional<std::string> delimiter;
+  DelimiterFinder find_delimiter = nullptr;  // without one, an unset delimiter is a comma
   std::optional<char> quote = '"';
   std::optional<int64_t> skipped_rows;
   std::optional<bool> quoted_newlines;
@@ -48,6 +54,7 @@ struct SourceOptions {
   int64_t max_bad_records = 0;
   std::string encoding = "UTF-8";
   bool geojson = false;
+  size_t memory_bytes = SIZE_MAX;  // about how much reading ahead may take
   NameMap names = NameMap::kUnset;
   CsvOptions csv;
   ValueOptions values;
@@ -70,6 +77,8 @@ struct ReadReport {
   int64_t bad_records = 0;
   std::vector<std::string> problems;     // of the first bad records, each with its place
   std::set<std::string_view> tolerated;  // what BigQuery would have refused or read otherwise
+  std::set<std::string> notes;  // what loaded as in BigQuery, but perhaps not as it was meant
+  bool only_header = false;     // the last file whose schema was detected has no row of data
 };
 
 // The schema that a file declares or, for CSV and JSON, that its first rows suggest. Empty if a

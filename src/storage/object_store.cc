@@ -4,16 +4,19 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <future>
 
 #include "base/system.h"
+#include "storage/spool_file.h"
 
 namespace tarn::storage {
 namespace {
 
 // Objects up to this size are kept in the MetaStore, where writing one costs a single sync.
 constexpr int64_t kInlineBytes = 32 << 10;
-// Larger ones reach their file in writes of at least this size.
-constexpr size_t kBufferBytes = 256 << 10;
+// Larger ones reach their file in blocks of this size.
+constexpr size_t kBlockBytes = 4 << 20;
+constexpr size_t kPieceBytes = 256 << 10;
 
 constexpr std::string_view kLastGenerationKey = "object-generation";
 // Sorts after the digits of every superseded generation.
@@ -122,55 +125,90 @@ class Lister {
 
 }  // namespace
 
+// MD5 is slower than the network and the disk together, so each full block is hashed on another
+// thread while it is written and the next one arrives.
 struct ObjectBytes::Impl {
   using Digest = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
 
-  Status Flush(std::string_view more) {
-    if (file == nullptr) {
-      TARN_TRY(file, files.Create(path));
-    }
-    if (!buffer.empty()) TARN_CHECK(file->Append(buffer));
-    buffer.clear();
-    return more.empty() ? Ok() : file->Append(more);
+  Impl(FileSystem& files, std::string path) : file(files, std::move(path)) {
+    EVP_DigestInit_ex(md5.get(), EVP_md5(), nullptr);
   }
 
-  FileSystem& files;
-  std::string path;  // empty once the file belongs to an object
-  std::unique_ptr<WritableFile> file;
-  std::string buffer;
+  void Hash(std::string_view bytes) const {
+    if (md5) EVP_DigestUpdate(md5.get(), bytes.data(), bytes.size());
+  }
+
+  void AwaitHash() {
+    if (hashing.valid()) hashing.get();
+  }
+
+  Status WriteBlock() {
+    AwaitHash();
+    block.swap(buffer);
+    buffer.clear();
+    hashing = std::async(std::launch::async, [this] { Hash(block); });
+    TARN_CHECK(file.Append(block));
+    return file.Sync();
+  }
+
+  // Writes all that is buffered, and lets go of the buffers.
+  Status Drain() {
+    AwaitHash();
+    std::string().swap(block);
+    std::string rest;
+    rest.swap(buffer);
+    Hash(rest);
+    return file.Append(rest);
+  }
+
+  Result<std::string> Whole() {
+    if (!file.exists()) return std::move(buffer);
+    TARN_TRY(const ReadableFilePtr start, file.Read());
+    TARN_TRY(const std::string bytes, ReadRange(*start, 0, start->size()));
+    return bytes + buffer;
+  }
+
+  SpoolFile file;
+  std::string buffer;  // neither hashed nor written
+  std::string block;   // being hashed
   int64_t size = 0;
   uint32_t crc = 0;
   Digest md5{EVP_MD_CTX_new(), &EVP_MD_CTX_free};
   Status status;
+  std::future<void> hashing;  // last, so that it ends first
 };
 
-ObjectBytes::ObjectBytes(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {
-  EVP_DigestInit_ex(impl_->md5.get(), EVP_md5(), nullptr);
-}
-
-ObjectBytes::~ObjectBytes() {
-  if (impl_->file != nullptr && !impl_->path.empty()) (void)impl_->files.Remove(impl_->path);
-}
+ObjectBytes::ObjectBytes(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+ObjectBytes::~ObjectBytes() = default;
 
 Status ObjectBytes::Append(std::string_view bytes) {
-  TARN_CHECK(impl_->status);
-  if (impl_->buffer.size() + bytes.size() < kBufferBytes) {
-    impl_->buffer.append(bytes);
-  } else {
-    impl_->status = impl_->Flush(bytes);
-    TARN_CHECK(impl_->status);
+  while (impl_->status.ok() && !bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kBlockBytes - impl_->buffer.size());
+    bytes.remove_prefix(piece.size());
+    if (impl_->size >= kInlineBytes) impl_->buffer.reserve(kBlockBytes);
+    impl_->buffer.append(piece);
+    impl_->size += std::ssize(piece);
+    impl_->crc = ExtendCrc(impl_->crc, piece);
+    if (impl_->buffer.size() == kBlockBytes) impl_->status = impl_->WriteBlock();
   }
-  impl_->size += static_cast<int64_t>(bytes.size());
-  impl_->crc = ExtendCrc(impl_->crc, bytes);
-  EVP_DigestUpdate(impl_->md5.get(), bytes.data(), bytes.size());
-  return Ok();
+  return impl_->status;
 }
 
+Status ObjectBytes::Keep(const std::string& path) {
+  TARN_CHECK(impl_->status);
+  impl_->status = impl_->Drain();
+  return impl_->status.ok() ? impl_->file.Keep(path) : impl_->status;
+}
+
+void ObjectBytes::SkipMd5() { impl_->md5.reset(); }
 int64_t ObjectBytes::size() const { return impl_->size; }
 uint32_t ObjectBytes::crc32c() const { return impl_->crc; }
 
 std::string ObjectBytes::Md5() const {
+  if (!impl_->md5) return {};
+  impl_->AwaitHash();
   const Impl::Digest copy(EVP_MD_CTX_dup(impl_->md5.get()), &EVP_MD_CTX_free);
+  EVP_DigestUpdate(copy.get(), impl_->buffer.data(), impl_->buffer.size());
   std::string digest(16, '\0');
   EVP_DigestFinal_ex(copy.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
   return digest;
@@ -273,26 +311,31 @@ Result<Object> ObjectStore::Add(Object object, ObjectBytes& bytes,
   TARN_CHECK(written.status);
   object.size = written.size;
   object.crc32c = written.crc;
+  written.AwaitHash();
+  written.md5.reset();  // the caller has taken it
+  std::string inlined;
   if (object.size > kInlineBytes) {
-    TARN_CHECK(written.Flush({}));
-    TARN_CHECK(written.file->Sync());
+    TARN_CHECK(written.Drain());
+    TARN_CHECK(written.file.Sync());
+  } else {
+    TARN_TRY(inlined, written.Whole());
   }
   object.generation = NextGeneration();
   object.created = object.updated = clock_.Now();
-  if (written.file != nullptr) {
-    TARN_CHECK(files_.Rename(written.path, PathOf(object.generation)));
-    written.path = PathOf(object.generation);
-    TARN_CHECK(files_.SyncFolder(folder_));
-  }
-  TARN_CHECK(Commit([&](ObjectEdit& edit) -> Status {
+  const std::string path = PathOf(object.generation);
+  if (object.size > kInlineBytes) TARN_CHECK(written.file.Keep(path));
+  bool staged = false;
+  const Status committed = Commit([&](ObjectEdit& edit) -> Status {
     TARN_CHECK(stage(edit, object));
     edit.Put(object);
-    edit.batch_.Put(BytesKey(object.generation), std::move(written.buffer));
+    edit.batch_.Put(BytesKey(object.generation), std::move(inlined));
     edit.batch_.Put(std::string(kLastGenerationKey), std::to_string(last_generation_));
-    // Even a commit that reports a failure may have reached the disk, so the file stays.
-    written.path.clear();
+    staged = true;
     return Ok();
-  }));
+  });
+  // Even a commit that reports a failure may have reached the disk, so then the file stays.
+  if (!staged && object.size > kInlineBytes) (void)files_.Remove(path);
+  TARN_CHECK(committed);
   return object;
 }
 
@@ -337,7 +380,7 @@ Status ReadInPieces(const ReadableFile& file, int64_t offset, int64_t length,
                     const std::function<Status(std::string_view)>& sink) {
   std::string piece;
   for (const int64_t end = offset + length; offset < end; offset += std::ssize(piece)) {
-    piece.resize(std::min<int64_t>(end - offset, kBufferBytes));
+    piece.resize(std::min<int64_t>(end - offset, kPieceBytes));
     TARN_CHECK(file.ReadAt(offset, piece));
     TARN_CHECK(sink(piece));
   }

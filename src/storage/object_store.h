@@ -61,6 +61,11 @@ class ObjectBytes {
 
   // Adds all of `bytes`. After a failure, every later call fails.
   Status Append(std::string_view bytes);
+  // As SpoolFile::Keep. The file is gone from there once it is a large object's.
+  Status Keep(const std::string& path);
+  // Call it before any Append. Md5 is then empty.
+  void SkipMd5();
+
   int64_t size() const;
   uint32_t crc32c() const;
   std::string Md5() const;

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import random
+from base64 import b64decode
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from support.project import Project
 from support.server import SANITIZED
 
 DATA = random.Random(7).randbytes(700_000)
@@ -58,6 +61,59 @@ def test_cancelling(session, bucket):
     assert not bucket.blob("n").exists()
 
 
+def put_chunk(server, location, start, end):
+    given = {"Content-Range": f"bytes {start}-{end - 1}/{len(DATA)}"}
+    return server.request("PUT", location, DATA[start:end], given)
+
+
+def open_session(server, path, metadata):
+    headers = server.request("POST", f"{path}?uploadType=resumable", json.dumps(metadata))[1]
+    return headers["Location"].removeprefix(server.url)
+
+
+@pytest.mark.parametrize("first", [1000, CHUNK])
+def test_an_upload_goes_on_after_a_crash(start_server, first):
+    server = start_server()
+    server.call("POST", "/storage/v1/b?project=p", {"name": "kept"})
+    location = open_session(
+        server, "/upload/storage/v1/b/kept/o", {"name": "n", "contentType": "a/b"}
+    )
+    for start, end in ((0, 0), (0, first), (first, 2 * CHUNK)):
+        assert end == 0 or put_chunk(server, location, start, end)[0] == 308
+        server.crash_and_restart()
+        status, headers, _ = server.request("PUT", location, b"", {"Content-Range": "bytes */*"})
+        assert (status, headers["Range"]) == (308, f"bytes=0-{end - 1}" if end else None)
+    stored = json.loads(put_chunk(server, location, 2 * CHUNK, len(DATA))[2])
+    assert (stored["contentType"], b64decode(stored["md5Hash"])) == (
+        "a/b",
+        hashlib.md5(DATA).digest(),
+    )
+    assert server.request("GET", "/kept/n")[2] == DATA
+    assert list(Path(server.data_dir, "uploads").iterdir()) == []
+
+
+def test_a_load_goes_on_after_a_restart(start_server):
+    project = Project(start_server())
+    load = {"destinationTable": project.table("t"), "autodetect": True}
+    path = f"/upload/bigquery/v2/projects/{project.id}/jobs"
+    location = open_session(project.server, path, {"configuration": {"load": load}})
+    project.server.request("PUT", location, b"n\n4", {"Content-Range": "bytes 0-2/*"})
+    project.server.stop()
+    project.server.start()
+    job = json.loads(
+        project.server.request("PUT", location, b"2\n", {"Content-Range": "bytes 3-4/5"})[2]
+    )
+    while job["status"]["state"] != "DONE":
+        job = project.call("GET", f"jobs/{job['jobReference']['jobId']}")
+    assert project.rows("SELECT n FROM t") == [(42,)]
+
+
+def test_a_small_object_may_come_in_chunks(session, bucket):
+    session("bytes 0-2/*", b"hig")
+    assert session("bytes 3-3/4", b"h")[0] == 200
+    assert bucket.blob("n").download_as_bytes() == b"high"
+
+
 def multipart(server, bucket, body):
     path = f"/upload/storage/v1/b/{bucket.name}/o?uploadType=multipart"
     return server.request("POST", path, body, {"Content-Type": "multipart/related; boundary='=B='"})
@@ -83,7 +139,9 @@ def test_a_large_upload_streams(start_server):
     server.call("POST", "/storage/v1/b?project=p", {"name": "big"})
     pieces = [DATA] * 400
     assert server.request("PUT", "/big/n", iter(pieces))[0] == 200
-    assert server.call("GET", "/storage/v1/b/big/o/n")["size"] == str(400 * len(DATA))
+    stored = server.call("GET", "/storage/v1/b/big/o/n")
+    assert stored["size"] == str(400 * len(DATA))
+    assert b64decode(stored["md5Hash"]) == hashlib.md5(DATA * 400).digest()
     with open(f"/proc/{server.process.pid}/status") as status:
         peak_kib = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
     assert peak_kib < 200 << 10
@@ -122,3 +180,108 @@ def test_xml_listing(server, bucket):
         found += texts(page, "{*}Contents/{*}Key") + texts(page, "{*}CommonPrefixes/{*}Prefix")
         marker = texts(page, "{*}NextMarker")
     assert found == ["a<&>", "b/", "c"]
+
+
+PART = DATA * 8
+
+
+def test_the_transfer_manager_uploads_in_parts(bucket, tmp_path):
+    from google.cloud.storage import transfer_manager
+
+    (tmp_path / "whole").write_bytes(PART * 2 + DATA)
+    blob = bucket.blob("deep/whole")
+    blob.metadata = {"origin": "pier"}
+    transfer_manager.upload_chunks_concurrently(
+        str(tmp_path / "whole"), blob, chunk_size=len(PART), worker_type="thread"
+    )
+    stored = bucket.get_blob("deep/whole")
+    assert (stored.metadata, stored.md5_hash) == ({"origin": "pier"}, None)
+    assert stored.download_as_bytes() == PART * 2 + DATA
+
+
+def start_parts(server, path):
+    return (
+        f"{path}?uploadId=" + texts(server.request("POST", f"{path}?uploads")[2], "{*}UploadId")[0]
+    )
+
+
+def test_parts_are_durable_and_checked(start_server):
+    server = start_server()
+    server.call("POST", "/storage/v1/b?project=p", {"name": "kept"})
+    upload = start_parts(server, "/kept/n")
+    etags = {
+        number: server.request("PUT", f"{upload}&partNumber={number}", data)[1]["ETag"]
+        for number, data in ((10, b"end"), (2, b"replaced"), (2, PART), (1, b"short"))
+    }
+    server.crash_and_restart()
+    page = server.request("GET", f"{upload}&part-number-marker=1&max-parts=1")[2]
+    assert texts(page, "{*}Part/{*}Size") + texts(page, "{*}IsTruncated") == [
+        str(len(PART)),
+        "true",
+    ]
+    assert texts(server.request("GET", "/kept?uploads")[2], "{*}Upload/{*}Key") == ["n"]
+
+    def complete(*numbers):
+        parts = "".join(
+            f"<Part><PartNumber>{n}</PartNumber><ETag>{etags.get(n, '').replace('"', '&quot;')}</ETag></Part>"
+            for n in numbers
+        )
+        return texts(server.request("POST", upload, f"<C>{parts}</C>")[2], "Code")
+
+    assert complete(2, 3) == ["InvalidPart"]
+    assert complete(2, 1) == ["InvalidPartOrder"]
+    assert complete(1, 2) == ["EntityTooSmall"]
+    assert server.request("GET", "/kept/n")[0] == 404
+    assert complete(2, 10) == []
+    assert complete(2, 10) == ["NoSuchUpload"]
+    assert server.request("GET", "/kept/n")[2] == PART + b"end"
+    assert len(list(Path(server.data_dir, "objects").iterdir())) == 1
+
+
+def test_an_upload_in_parts_ends_when_aborted_or_by_a_rule(start_server):
+    server = start_server("--test-clock")
+    rule = {"action": {"type": "AbortIncompleteMultipartUpload"}, "condition": {"age": 2}}
+    server.call("POST", "/storage/v1/b?project=p", {"name": "kept", "lifecycle": {"rule": [rule]}})
+    aborted, abandoned = start_parts(server, "/kept/a"), start_parts(server, "/kept/b")
+    assert server.request("DELETE", aborted)[0] == 204
+    assert [server.request("GET", upload)[0] for upload in (aborted, abandoned)] == [404, 200]
+    server.cli("clock", "advance", "3d")
+    assert server.request("GET", abandoned)[0] == 404
+
+
+def test_rules_move_objects_to_colder_classes(start_server):
+    server = start_server("--test-clock")
+    rules = [
+        {"action": {"type": "SetStorageClass", "storageClass": name}, "condition": {"age": age}}
+        for name, age in (("COLDLINE", 5), ("NEARLINE", 2))
+    ]
+    server.call("POST", "/storage/v1/b?project=p", {"name": "kept", "lifecycle": {"rule": rules}})
+    server.request("PUT", "/kept/n", b"x")
+    for expected in ("NEARLINE", "COLDLINE", "COLDLINE"):
+        server.cli("clock", "advance", "3d")
+        assert server.call("GET", "/storage/v1/b/kept/o/n")["storageClass"] == expected
+
+
+def test_cors_rules(server, bucket):
+    page = "https://ferries.example.com"
+    bucket.cors = [{"origin": [page], "method": ["GET"], "responseHeader": ["Range"]}]
+    bucket.patch()
+    bucket.blob("n").upload_from_string("x")
+
+    def allowed(origin, method, header="range"):
+        asked = {"Access-Control-Request-Method": method, "Access-Control-Request-Headers": header}
+        answer = server.request("OPTIONS", f"/{bucket.name}/n", headers=asked | {"Origin": origin})
+        return answer[1]["Access-Control-Allow-Origin"]
+
+    assert allowed(page, "GET") == page
+    assert {
+        allowed(page, "PUT"),
+        allowed(page, "GET", "x-other"),
+        allowed("https://b.test", "GET"),
+    } == {None}
+    assert server.request("GET", f"/{bucket.name}/n", headers={"Origin": page})[0] == 401
+    token = {"Origin": page, "Authorization": "Bearer " + server.cli("token").stdout.strip()}
+    assert (
+        server.request("GET", f"/{bucket.name}/n", headers=token)[1]["Access-Control-Allow-Origin"]
+        == page
+    )

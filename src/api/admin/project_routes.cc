@@ -24,6 +24,14 @@ Result<Response> GetProject(Call& call) {
   return JsonResponse(governance::ProjectToJson(*project));
 }
 
+// No project has a billing account. Terraform's provider asks whenever it reads one.
+Result<Response> GetBillingInfo(Call& call) {
+  TARN_TRY(const catalog::ResourcePtr project, ProjectOf(call));
+  return JsonResponse({{"name", project->name + "/billingInfo"},
+                       {"projectId", project->id()},
+                       {"billingEnabled", false}});
+}
+
 Result<Response> ListProjects(Call& call) {
   TARN_TRY(const catalog::PageRequest request, call.Page(1000));
   // gcloud asks for the projects that are not being deleted, which is all of them.
@@ -75,6 +83,7 @@ Result<Response> DisableService(Call& /*call*/) { return NotImplemented("disabli
 constexpr Route kRoutes[] = {
     {"GET", "", &ListProjects},
     {"GET", "/{project}", &GetProject},
+    {"GET", "/{project}/billingInfo", &GetBillingInfo},
     {"GET", "/{project}/services", &ListServices},
     {"GET", "/{project}/services/{service}", &GetService},
     {"POST", "/{project}/services:batchEnable", &EnableServices},

@@ -89,6 +89,17 @@ void AddKeyRoutes(Router& router) {
              &PromptErrorResponse);
 }
 
+bool IsSignedByAccount(const catalog::ResourceStore& resources, std::string_view email,
+                       std::string_view text, std::string_view signature) {
+  const ResourcePtr account = resources.Get(catalog::ServiceAccountResource(email));
+  // A key that is older than its account belonged to a deleted one of the same name.
+  const auto fits = [&](const catalog::Resource& key) {
+    return key.created >= account->created && IsSignedBy(key, text, signature);
+  };
+  return account != nullptr && account->id() == email && !BoolAt(account->document, "disabled") &&
+         !resources.List(account->name + "/keys", {}, fits).items.empty();
+}
+
 // The audience is not checked: clients name Google's endpoint whatever `token_uri` says.
 Result<std::string> VerifyAssertion(const catalog::ResourceStore& resources,
                                     std::string_view assertion) {
@@ -100,16 +111,7 @@ Result<std::string> VerifyAssertion(const catalog::ResourceStore& resources,
   TARN_TRY(const JsonObject claims, ParseJsonObject(FromBase64(parts[1]).value_or("")));
   const std::string_view email = StringAt(claims, "iss");
   const std::string signature = FromBase64(parts[2]).value_or("");
-  const ResourcePtr account = resources.Get(catalog::ServiceAccountResource(email));
-  const auto signed_it = [&](const catalog::Resource& key) {
-    return IsSignedBy(key, assertion.substr(0, assertion.rfind('.')), signature);
-  };
-  // A key that is older than its account belonged to a deleted one of the same name.
-  const auto fits = [&](const catalog::Resource& key) {
-    return key.created >= account->created && signed_it(key);
-  };
-  if (account == nullptr || account->id() != email || BoolAt(account->document, "disabled") ||
-      resources.List(account->name + "/keys", {}, fits).items.empty()) {
+  if (!IsSignedByAccount(resources, email, assertion.substr(0, assertion.rfind('.')), signature)) {
     return refuse("it is not signed by a key of an enabled service account");
   }
   const int64_t now = Clock().Now() / kSecond;

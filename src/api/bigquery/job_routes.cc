@@ -3,6 +3,7 @@
 #include "catalog/settings.h"
 #include "jobs/job_service.h"
 #include "storage/data_directory.h"
+#include "storage/spool_file.h"
 
 namespace tarn::api::bigquery {
 namespace {
@@ -54,41 +55,30 @@ class LoadUpload final : public Upload {
     if (Find(ObjectAt(job, "configuration"), "load") == nullptr) {
       return Invalid("An upload must come with a load job's configuration");
     }
-    auto upload = std::make_unique<LoadUpload>(call, std::move(job));
     TARN_TRY(const std::string folder, call.services.directory.Folder("tmp"));
-    upload->path_ = Format("{}/upload-{}", folder, RandomHex(24));
-    TARN_TRY(upload->file_, upload->files_.Create(upload->path_));
-    return upload;
+    return std::make_unique<LoadUpload>(call, std::move(job),
+                                        Format("{}/upload-{}", folder, RandomHex(24)));
   }
 
-  LoadUpload(const Call& call, JsonObject job)
-      : files_(call.services.directory.files()),
-        caller_(call.caller),
+  LoadUpload(const Call& call, JsonObject job, std::string path)
+      : caller_(call.caller),
         project_(call.Argument("project")),
-        job_(std::move(job)) {}
-  ~LoadUpload() override {
-    if (file_ != nullptr) (void)files_.Remove(path_);
-  }
+        job_(std::move(job)),
+        file_(call.services.directory.files(), std::move(path)) {}
 
-  Status Append(std::string_view bytes) override {
-    if (status_.ok()) status_ = file_->Append(bytes);
-    return status_;
-  }
+  Status Append(std::string_view bytes) override { return file_.Append(bytes); }
+  Status Keep(const std::string& path) override { return file_.Keep(path); }
 
   Result<Response> Finish(Call& call) override {
-    TARN_CHECK(status_);
-    TARN_TRY(ReadableFilePtr data, files_.Open(path_));
+    TARN_TRY(ReadableFilePtr data, file_.Read());
     return Submit(call, caller_, project_, std::move(job_), std::move(data));
   }
 
  private:
-  FileSystem& files_;
   catalog::Caller caller_;
   std::string project_;
   JsonObject job_;
-  std::string path_;
-  std::unique_ptr<WritableFile> file_;
-  Status status_;  // a failed write may have written a part, so it is final
+  storage::SpoolFile file_;
 };
 
 Result<Response> InsertJob(Call& call) {

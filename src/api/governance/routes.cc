@@ -91,7 +91,9 @@ Result<Response> GetRowPolicy(Call& call) {
 }
 
 Result<Response> DeleteRowPolicy(Call& call) {
-  TARN_TRY(const bool force, call.FlagParameter("force"));
+  TARN_TRY(const bool parameter, call.FlagParameter("force"));
+  TARN_TRY(const JsonObject body, call.BodyJson());  // where Terraform's provider puts it
+  TARN_TRY(const bool force, GetBool(body, "force", parameter));
   TARN_CHECK(call.services.catalog.DeleteRowPolicies(call.caller, bigquery::TableOf(call),
                                                      call.Argument("policy"), force));
   return NoContent();

@@ -23,6 +23,7 @@ class ObjectUpload final : public Upload {
       : writer_(std::move(writer)), respond_(respond) {}
 
   Status Append(std::string_view bytes) override { return writer_->Append(bytes); }
+  Status Keep(const std::string& path) override { return writer_->Keep(path); }
 
   Result<Response> Finish(Call& call) override {
     ExpectChecksums(call.request.headers, *writer_);
@@ -90,16 +91,19 @@ bool NeedsDecompressing(const http::Fields& headers, const Object& object) {
          StringAt(object.document, "cacheControl").find("no-transform") == std::string_view::npos;
 }
 
-http::Fields DownloadHeaders(const Object& object, bool decompressed) {
+http::Fields DownloadHeaders(const Call& call, const Object& object, bool decompressed) {
   http::Fields headers;
   DescribeObject(object, headers);
   for (const auto& [member, header] : kContentHeaders) {
-    const std::string_view value = StringAt(object.document, member);
+    const std::string_view value = call.request.parameters.Find(Format("response-{}", header))
+                                       .value_or(StringAt(object.document, member));
     if (!value.empty() && !(decompressed && member == "contentEncoding"))
       headers.Add(header, value);
   }
   for (const auto& [name, value] : ObjectAt(object.document, "metadata")) {
     headers.Add(std::string(kMetadataHeaderPrefix).append(name), value.get_string());
+    if (call.request.headers.Has("x-amz-date"))
+      headers.Add(std::string("x-amz-meta-").append(name), value.get_string());
   }
   if (decompressed) headers.Add("X-GUploader-Response-Body-Transformations", "gunzipped");
   headers.Add("Last-Modified", http::FormatDate(object.created));
@@ -160,6 +164,11 @@ Result<std::unique_ptr<Upload>> BeginObjectUpload(Call& call, const catalog::Obj
   TARN_TRY(const catalog::Preconditions preconditions, PreconditionsOf(call));
   TARN_TRY(auto writer, call.services.buckets.WriteObject(call.caller, name, std::move(document),
                                                           preconditions));
+  return UploadInto(call, std::move(writer), respond);
+}
+
+std::unique_ptr<Upload> UploadInto(const Call& call, std::unique_ptr<catalog::ObjectWriter> writer,
+                                   RespondWithObject respond) {
   ExpectChecksums(call.request.headers, *writer);
   return std::make_unique<ObjectUpload>(std::move(writer), respond);
 }
@@ -184,7 +193,7 @@ Result<Response> ServeObject(Call& call) {
   TARN_TRY(const ReadableFilePtr file, std::move(opened));
 
   const bool decompress = NeedsDecompressing(call.request.headers, object);
-  Response response{.headers = DownloadHeaders(object, decompress)};
+  Response response{.headers = DownloadHeaders(call, object, decompress)};
   if (decompress) {
     response.stream = [file](const http::ByteSink& sink) {
       FileBody stored(*file);

@@ -22,6 +22,8 @@ Status RefuseUnsupportedOptions(const Call& call);
 using RespondWithObject = Response (*)(const Call&, const catalog::Object&);
 Result<std::unique_ptr<Upload>> BeginObjectUpload(Call& call, const catalog::ObjectName& name,
                                                   JsonObject document, RespondWithObject respond);
+std::unique_ptr<Upload> UploadInto(const Call& call, std::unique_ptr<catalog::ObjectWriter> writer,
+                                   RespondWithObject respond);
 
 // The route's object, if it meets the request's conditions.
 Result<catalog::Object> RequestedObject(const Call& call);

@@ -77,6 +77,7 @@ void AddRoutes(Router& router) {
   for (const std::string_view prefix : {kPrefix, std::string_view()}) {
     router.Add(prefix, ObjectRoutes(), &PromptErrorResponse);
     router.Add(prefix, BucketRoutes(), &PromptErrorResponse);
+    router.Add(prefix, HmacKeyRoutes(), &PromptErrorResponse);
   }
   router.Add("/upload/storage/v1", ObjectUploadRoutes(), &PromptErrorResponse);
   router.Add("/resumable/upload/storage/v1", ObjectUploadRoutes(), &PromptErrorResponse);

@@ -1,8 +1,11 @@
 // Cloud Storage's XML API, with the bucket first in the path.
 #include <algorithm>
 
-#include "api/storage/objects.h"
+#include "api/storage/cors.h"
+#include "api/storage/multipart.h"
 #include "api/storage/routes.h"
+#include "api/storage/signatures.h"
+#include "api/storage/xml.h"
 #include "catalog/bucket_rules.h"
 #include "catalog/catalog.h"
 
@@ -10,97 +13,6 @@ namespace tarn::api::gcs {
 namespace {
 
 using catalog::Object;
-
-std::string Element(std::string_view name, std::string_view markup) {
-  return Format("<{0}>{1}</{0}>", name, markup);
-}
-
-std::string TextElement(std::string_view name, std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const bool special = c == '<' || c == '>' || c == '&' || static_cast<unsigned char>(c) < ' ';
-    escaped += special ? Format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return Element(name, escaped);
-}
-
-// The text of the first element called `name`. Enough for the one flat document that clients send.
-std::string_view TextOf(std::string_view document, std::string_view name) {
-  const size_t start = document.find(Format("<{}>", name));
-  if (start == std::string_view::npos) return {};
-  document.remove_prefix(start + name.size() + 2);
-  return TrimSpace(document.substr(0, document.find('<')));
-}
-
-Response XmlResponse(std::string_view root, std::string_view markup) {
-  const bool is_error = root == "Error";
-  return http::MakeResponse(
-      200, "application/xml; charset=UTF-8",
-      Format("<?xml version='1.0' encoding='UTF-8'?><{0}{1}>{2}</{0}>", root,
-             is_error ? "" : " xmlns='http://doc.s3.amazonaws.com/2006-03-01'", markup));
-}
-
-std::string_view CodeOf(const Error& error) {
-  const auto says = [&](std::string_view words) {
-    return error.message.find(words) != std::string::npos;
-  };
-  switch (error.reason) {
-    case Reason::kNotFound:
-      return error.message.starts_with("No such object") ? "NoSuchKey" : "NoSuchBucket";
-    case Reason::kConflict:
-      return says("not empty") ? "BucketNotEmpty" : "BucketAlreadyOwnedByYou";
-    case Reason::kUnauthenticated:
-      return "AuthenticationRequired";
-    case Reason::kAccessDenied:
-      return "AccessDenied";
-    case Reason::kConditionNotMet:
-      return "PreconditionFailed";
-    case Reason::kNotImplemented:
-      return "NotImplemented";
-    case Reason::kInternal:
-    case Reason::kDataLoss:
-      return "InternalError";
-    default:
-      return says("doesn't match calculated") ? "BadDigest" : "InvalidArgument";
-  }
-}
-
-Response XmlError(const Error& error) {
-  Response response = XmlResponse(
-      "Error", TextElement("Code", CodeOf(error)) + TextElement("Message", error.message));
-  response.status = Describe(error.reason).http_status;
-  return response;
-}
-
-// A parameter such as `?acl` makes a request one about something else. `known` has spaces between.
-Status RefuseSubresources(const Call& call, std::string_view known) {
-  const std::vector<std::string_view> names = Split(known, ' ');
-  for (const auto& [name, value] : call.request.parameters) {
-    if (std::ranges::count(names, name) == 0 && name != "userProject" && name != "access_token" &&
-        name != "alt") {
-      return NotImplemented(Format("the XML API's parameter {}", name));
-    }
-  }
-  return Ok();
-}
-
-JsonObject DocumentFromHeaders(const http::Fields& headers) {
-  JsonObject document{{"md5Hash", headers.Get("Content-MD5")}};
-  for (const auto& [member, header] : kContentHeaders) {
-    if (const auto value = headers.Find(header)) document[member] = *value;
-  }
-  for (const auto& [name, value] : headers) {
-    if (!StartsWithIgnoreCase(name, kMetadataHeaderPrefix)) continue;
-    MutableObject(document, "metadata")[ToLower(name).substr(kMetadataHeaderPrefix.size())] = value;
-  }
-  return document;
-}
-
-Response WrittenResponse(const Call& /*call*/, const Object& object) {
-  Response response;
-  DescribeObject(object, response.headers);
-  return response;
-}
 
 Result<std::unique_ptr<Upload>> BeginWrite(Call& call) {
   return BeginObjectUpload(call, {call.Argument("bucket"), call.Argument("object")},
@@ -130,8 +42,8 @@ Result<Response> PutObject(Call& call) {
   TARN_CHECK(RefuseSubresources(call, ""));
   const http::Fields& headers = call.request.headers;
   if (const auto source = headers.Find("x-goog-copy-source")) return CopyObject(call, *source);
-  for (const auto* header : {"If-Match", "If-None-Match", "If-Unmodified-Since",
-                             "x-amz-copy-source", "x-amz-decoded-content-length"}) {
+  for (const auto* header :
+       {"If-Match", "If-None-Match", "If-Unmodified-Since", "x-goog-content-length-range"}) {
     if (headers.Has(header)) return NotImplemented(Format("{} on an upload", header));
   }
   TARN_TRY(const auto upload, BeginWrite(call));
@@ -151,7 +63,8 @@ Result<Response> StartResumable(Call& call) {
 }
 
 Result<Response> GetObject(Call& call) {
-  TARN_CHECK(RefuseSubresources(call, "generation"));
+  TARN_CHECK(
+      RefuseSubresources(call, "generation response-content-type response-content-disposition"));
   return ServeObject(call);
 }
 
@@ -248,13 +161,35 @@ bool IsForAnotherApi(const Call& call) {
          !catalog::ValidateBucketName(call.Argument("bucket")).ok();
 }
 
+// Gives each of S3's headers its name in Cloud Storage too.
+void AddGoogleNames(http::Fields& headers) {
+  constexpr std::string_view kAmazon = "x-amz-";
+  for (const auto& [name, value] : http::Fields(headers)) {
+    if (!StartsWithIgnoreCase(name, kAmazon)) continue;
+    const std::string own = "x-goog-" + name.substr(kAmazon.size());
+    if (!headers.Has(own)) headers.Add(own, value);
+  }
+}
+
+Result<Response> Handle(Call& call, Result<Response> (*handler)(Call&)) {
+  if (IsForAnotherApi(call))
+    return ErrorResponse(NoSuchRoute(call.request.method, call.request.path));
+  http::Request& request = call.request;
+  AddGoogleNames(request.headers);
+  if (request.headers.Has("x-goog-decoded-content-length"))
+    return NotImplemented(
+        "aws-chunked uploads; set AWS_REQUEST_CHECKSUM_CALCULATION=when_required");
+  const std::unique_ptr<http::Body> checked = CheckedBody(request);
+  http::Body* const plain = std::exchange(request.body, checked ? checked.get() : request.body);
+  Result<Response> response = IsMultipart(call) ? HandleMultipart(call) : handler(call);
+  request.body = plain;
+  if (response.ok()) AddCorsHeaders(call, *response);
+  return response;
+}
+
 template <Result<Response> (*kHandler)(Call&)>
 constexpr Route XmlRoute(std::string_view method, std::string_view path) {
-  const auto handle = [](Call& call) -> Result<Response> {
-    if (!IsForAnotherApi(call)) return kHandler(call);
-    return ErrorResponse(NoSuchRoute(call.request.method, call.request.path));
-  };
-  return {method, path, handle};
+  return {method, path, [](Call& call) { return Handle(call, kHandler); }, Audience::kSigners};
 }
 
 constexpr Route kRoutes[] = {
@@ -265,6 +200,8 @@ constexpr Route kRoutes[] = {
     XmlRoute<&PutObject>("PUT", "/{bucket}/{object*}"),
     XmlRoute<&StartResumable>("POST", "/{bucket}/{object*}"),
     XmlRoute<&RemoveObject>("DELETE", "/{bucket}/{object*}"),
+    {"OPTIONS", "/{bucket}", &AnswerPreflight, Audience::kPublic},
+    {"OPTIONS", "/{bucket}/{object*}", &AnswerPreflight, Audience::kPublic},
 };
 
 }  // namespace

@@ -223,6 +223,7 @@ Status NormalizeAccessList(const ResourceStore& resources, JsonObject& dataset) 
   bool owned = false;
   for (const JsonObject* given : entries) {
     JsonObject entry = *given;
+    entry.erase("datasetId");  // Terraform's provider adds it, and Google passes over it
     TARN_CHECK(RefuseUnknown(
         entry, "access",
         "role userByEmail groupByEmail domain specialGroup iamMember view routine dataset"));

@@ -23,7 +23,7 @@ constexpr PredefinedRole kRoles[] = {
      "roles/viewer roles/iam.serviceAccountUser roles/logging.logWriter bigquery.datasets.create "
      "bigquery.transfers.update roles/dataform.codeEditor roles/datafusion.developer "
      "bigquery.connections.create bigquery.connections.update bigquery.connections.delete "
-     "storage.buckets.create "
+     "storage.buckets.create storage.hmacKeys.* "
      "storage.buckets.delete iam.serviceAccounts.create iam.serviceAccounts.delete "
      "iam.serviceAccounts.update "
      "secretmanager.secrets.create secretmanager.secrets.update secretmanager.secrets.delete "
@@ -95,6 +95,7 @@ constexpr PredefinedRole kRoles[] = {
     {"roles/storage.objectAdmin", "storage.objects.* resourcemanager.projects.get"},
     {"roles/storage.bucketViewer", "storage.buckets.get storage.buckets.list"},
     {"roles/storage.admin", "roles/storage.objectAdmin storage.buckets.*"},
+    {"roles/storage.hmacKeyAdmin", "storage.hmacKeys.* resourcemanager.projects.get"},
     {"roles/storage.legacyObjectReader", "storage.objects.get"},
     {"roles/storage.legacyObjectOwner", "storage.objects.get storage.objects.update"},
     {"roles/storage.legacyBucketReader", "storage.buckets.get storage.objects.list"},

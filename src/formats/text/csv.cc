@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/column_names.h"
 #include "formats/text/csv_layout.h"
 #include "formats/text/records.h"
 #include "values/text/utf8.h"
@@ -67,7 +68,20 @@ class ChunkParser {
         lenient_ && (options_.autodetect || fields.size() != layout_.targets.size() ||
                      std::ranges::any_of(schema_, &Field::required));
     if (skipped) Tolerate("blank rows");
+    if (!skipped && lenient_)
+      values_.findings().notes.insert("Rows of bare delimiters were loaded as rows of NULLs.");
     return skipped;
+  }
+
+  std::string_view Record() const {
+    return text_.substr(splitter_.start(), splitter_.end() - splitter_.start());
+  }
+
+  // For a record of the wrong width, which `option` would let in.
+  std::string Advice(std::string_view option) const {
+    if (!lenient_) return {};
+    return Format(" The line is '{}'; correct it, or set {} or maxBadRecords.",
+                  Printable(TrimSpace(Record())), option);
   }
 
   Status CheckShape() {
@@ -87,21 +101,21 @@ class ChunkParser {
     const std::span<const CsvField> fields = splitter_.fields();
     const size_t width = layout_.targets.size();
     if (fields.size() < width && !options_.csv.jagged_rows) {
-      return Invalid("CSV table references column position {}, but line contains only {} columns.",
-                     width - 1, fields.size());
+      return Invalid(
+          "CSV table references column position {}, but line contains only {} columns.{}",
+          width - 1, fields.size(), Advice("allowJaggedRows"));
     }
     if (fields.size() <= width || options_.ignore_unknown_values) return Ok();
     if (!lenient_ || !std::ranges::all_of(fields.subspan(width), IsBlank)) {
-      return Invalid("Too many values in line. Found {} column(s) when expecting {}.",
-                     fields.size(), width);
+      return Invalid("Too many values in line. Found {} column(s) when expecting {}.{}",
+                     fields.size(), width, Advice("ignoreUnknownValues"));
     }
     Tolerate("empty fields after the last column");
     return Ok();
   }
 
   Status CheckBytes() const {
-    const std::string_view record =
-        text_.substr(splitter_.start(), splitter_.end() - splitter_.start());
+    const std::string_view record = Record();
     if (lenient_ && !IsValidUtf8(record)) return Invalid("{}", kWrongEncoding);
     if (options_.csv.control_characters || record.find('\0') == kNotFound) return Ok();
     return Invalid(
@@ -194,7 +208,9 @@ Status ReadCsv(const SourceFile& file, const SourceOptions& options, const Schem
     }
   }
   TARN_TRY(const CsvLayout layout, FindCsvLayout(file, options, schema, report));
-  return ReadRecords(file, layout.start, CsvFormat(layout, options, schema), report, sink);
+  SourceOptions settled = options;
+  settled.values.decimal_mark = layout.decimal_mark;
+  return ReadRecords(file, layout.start, CsvFormat(layout, settled, schema), report, sink);
 }
 
 }  // namespace tarn::formats

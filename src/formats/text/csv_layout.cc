@@ -5,75 +5,51 @@
 
 #include "formats/column_names.h"
 #include "formats/text/csv.h"
+#include "formats/text/csv_sample.h"
 #include "formats/text/records.h"
+#include "values/text/utf8.h"
 
 namespace tarn::formats {
 namespace {
 
 constexpr size_t kMostTitleRows = 20;
-constexpr size_t kMostColumns = 10'000;
 
-struct Row {
-  std::vector<std::string> cells;  // trimmed
-  size_t start = 0;
-  size_t end = 0;
-  bool malformed = false;
+using Row = CsvSample::Row;
 
-  size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
-  std::string_view operator[](size_t i) const {
-    return i < cells.size() ? std::string_view(cells[i]) : "";
-  }
-};
+// "due_date", "OrderDate", "shipped at".
+bool NamesADate(std::string_view name) {
+  const std::string lower = ToLower(name);
+  return std::ranges::any_of(Split("date time timestamp _at _on", ' '),
+                             [&](std::string_view ending) { return lower.ends_with(ending); });
+}
 
-// The first rows of a file under one dialect.
-struct Sample {
-  Sample(std::string_view text, CsvDialect chosen, size_t skipped) : dialect(std::move(chosen)) {
-    CsvSplitter splitter(dialect, text);
-    // Of the skipped rows only the last, which may be the header, is kept.
-    for (size_t i = 1; i < skipped && splitter.Next();) ++i;
-    std::map<size_t, size_t> widths;
-    while (rows.size() <= kSampledRows && splitter.Next()) {
-      Row& row = rows.emplace_back();
-      for (const CsvField& field : splitter.fields()) {
-        const bool plain = !row.cells.empty() && !field.quoted && !field.text.empty();
-        all_spaced &= !plain || *(field.text.data() - 1) == ' ';
-        if (row.cells.size() <= kMostColumns) row.cells.emplace_back(TrimSpace(field.text));
-      }
-      row.start = splitter.start();
-      row.end = splitter.end();
-      row.malformed = splitter.fault() != CsvSplitter::Fault::kNone;
-      if (row.filled() > 0 && !row.malformed) ++widths[row.cells.size()];
-    }
-    end = splitter.end();
-    for (const auto& [cells, count] : widths) {
-      if (count >= agreeing) std::tie(width, agreeing) = std::pair(cells, count);
-    }
-  }
+// What follows the number in "12.5 kg" or "40%"; empty if `cell` is not so written.
+std::string_view UnitOf(std::string_view cell) {
+  const size_t end = cell.find_first_not_of("-0123456789.,");
+  if (end == 0 || end == kNotFound || (cell[end] != ' ' && cell[end] != '%')) return {};
+  return cell.substr(end);
+}
 
-  CsvDialect dialect;
-  std::vector<Row> rows;
-  size_t end = 0;
-  size_t width = 0;        // the commonest
-  size_t agreeing = 0;     // how many rows have it
-  bool all_spaced = true;  // a space was passed before each plain field but a row's first
-};
-
-// Works out what the options leave open. `schema` is empty if it is to be detected.
-class Sniffer {
+// Works out the header and the types, which DuckDB's sniffer misjudges (docs/loading.md).
+// `schema` is empty if it is to be detected.
+class LayoutFinder {
  public:
-  Sniffer(TextHead head, const SourceOptions& options, const Schema& schema, ReadReport& report)
+  LayoutFinder(TextHead head, const SourceOptions& options, const Schema& schema,
+               ReadReport& report)
       : head_(std::move(head)),
         options_(options),
+        values_(options.values),
         lenient_(options.values.lenient),
         skipped_(options.csv.skipped_rows.value_or(0)),
         schema_(schema),
         report_(report),
-        sample_(ChooseDialect()) {
+        sample_(SampleCsv(head_.text, options, schema.size(), report)) {
     for (size_t i = 0; i < schema.size(); ++i) {
       exact_names_.emplace(ToLower(schema[i].name), i);
       loose_names_.emplace(LooseName(schema[i].name), i);
     }
     FindHeader();
+    if (lenient_) FindDecimalMark();
   }
 
   Result<CsvLayout> Layout() const {
@@ -83,6 +59,8 @@ class Sniffer {
     CsvLayout layout{sample_.dialect, first_ == 0 ? 0 : sample_.end};
     if (first_ > 0 && first_ <= sample_.rows.size()) layout.start = sample_.rows[first_ - 1].end;
     TARN_TRY(layout.targets, Targets());
+    layout.decimal_mark = values_.decimal_mark;
+    if (lenient_) NotePadding(layout.targets);
     return layout;
   }
 
@@ -91,10 +69,12 @@ class Sniffer {
         options_.max_bad_records == 0) {
       return Invalid("{}", kWrongEncoding);
     }
-    if (sample_.width > kMostColumns)
-      return Invalid("The file has more than {} columns.", kMostColumns);
+    if (sample_.width > CsvSample::kMostColumns)
+      return Invalid("The file has more than {} columns.", CsvSample::kMostColumns);
     const Row* header = DetectedHeader();
     if (header == nullptr && !schema_.empty()) return schema_;
+    report_.only_header = header != nullptr && first_ == sample_.rows.size();
+    if (lenient_) TARN_CHECK(CheckNotOnlyHeader());
     if (lenient_) TARN_CHECK(CheckAllData());
     std::vector<TypeGuess> guesses = Guess(first_, sample_.rows.size());
     const std::vector<std::string> names = header ? Names(*header) : std::vector<std::string>();
@@ -109,52 +89,19 @@ class Sniffer {
       const std::string unnamed =
           Format("{}_field_{}", kind == TypeKind::kFloat64 ? "double" : ToLower(KindName(kind)), i);
       schema.push_back(MakeField(i < names.size() && !names[i].empty() ? names[i] : unnamed, kind));
+      if (lenient_ && !FindField(schema_, schema[i].name))
+        TARN_CHECK(Review(schema[i], i, guesses[i]));
+    }
+    if (lenient_ && !header_ && !options_.csv.skipped_rows && !schema.empty() &&
+        IsAllText(sample_.rows[0])) {
+      report_.notes.insert(
+          "The first row was loaded as data: among text alone a header cannot be told. If it is "
+          "one, give a schema.");
     }
     return schema;
   }
 
  private:
-  Sample Split(std::string delimiter, bool spaced = false) const {
-    const CsvOptions& csv = options_.csv;
-    const bool newlines = csv.quoted_newlines.value_or(lenient_ || options_.autodetect);
-    return {head_.text, {std::move(delimiter), csv.quote, newlines, spaced}, skipped_};
-  }
-
-  // Excel's "sep=;".
-  std::optional<char> DeclaredDelimiter() const {
-    const std::string_view text = head_.text;
-    if (!lenient_ || !text.starts_with("sep=") || text.find_first_of("\r\n") != 5)
-      return std::nullopt;
-    return text[4];
-  }
-
-  Sample ChooseDialect() const {
-    if (options_.csv.delimiter) return Split(*options_.csv.delimiter);
-    if (const auto declared = DeclaredDelimiter()) return Split({*declared});
-    Sample best = Split(",");
-    const auto fits = [&](const Sample& sample) { return sample.width == schema_.size(); };
-    const auto score = [&](const Sample& sample) {
-      return std::tuple(fits(sample), sample.width > 1 ? sample.agreeing : 0, sample.width);
-    };
-    const bool settled =
-        options_.autodetect ? false : !lenient_ || fits(best) || schema_.size() == 1;
-    for (const char* delimiter : {"\t", "|", ";"}) {
-      if (settled || (*delimiter == ';' && !lenient_)) break;
-      if (head_.text.find(*delimiter) == std::string::npos) continue;
-      Sample other = Split(delimiter);
-      if (other.width > 1 && score(other) >= score(best)) best = std::move(other);
-    }
-    const std::string delimiter = best.dialect.delimiter;
-    if (delimiter == ";" || (delimiter != "," && !options_.autodetect)) {
-      report_.tolerated.insert("a delimiter other than fieldDelimiter's default");
-    }
-    if (!lenient_ || head_.text.find(delimiter + " ") == std::string::npos) return best;
-    Sample spaced = Split(delimiter, true);
-    if (!spaced.all_spaced || spaced.width < 2 || spaced.agreeing < 2) return best;
-    report_.tolerated.insert("a space after each delimiter");
-    return spaced;
-  }
-
   bool IsText(std::string_view cell) const {
     TypeGuess guess;
     Add(guess, cell);
@@ -167,7 +114,9 @@ class Sniffer {
   void Add(TypeGuess& guess, std::string_view cell) const {
     if (std::ranges::find(options_.csv.null_markers, cell) != options_.csv.null_markers.end())
       return;
-    guess.Add(cell, options_.values, sample_.dialect.delimiter[0] != ',');
+    using enum TypeGuess::Setting;
+    guess.Add(cell, values_,
+              sample_.dialect.delimiter[0] == ',' ? kAmongCommas : kAmongOtherDelimiters);
   }
 
   std::vector<TypeGuess> Guess(size_t from, size_t to) const {
@@ -182,13 +131,16 @@ class Sniffer {
     return guesses;
   }
 
+  bool IsAllText(const Row& row) const {
+    return row.filled() > 0 && std::ranges::all_of(row.cells, [&](const std::string& cell) {
+             return cell.empty() || IsText(cell);
+           });
+  }
+
   // True if the row is all text, over a column that is not.
   bool LooksLikeHeader(size_t index) const {
     const Row& row = sample_.rows[index];
-    const auto text_or_empty = [&](const std::string& cell) {
-      return cell.empty() || IsText(cell);
-    };
-    if (row.filled() == 0 || !std::ranges::all_of(row.cells, text_or_empty)) return false;
+    if (!IsAllText(row)) return false;
     const std::vector<TypeGuess> below = Guess(index + 1, sample_.rows.size());
     for (size_t column = 0; column < below.size(); ++column) {
       TypeGuess with_row = below[column];
@@ -235,7 +187,7 @@ class Sniffer {
       return;
     }
     const size_t candidates = std::min(lenient_ ? kMostTitleRows : 1, sample_.rows.size());
-    first_ = DeclaredDelimiter() ? 1 : 0;
+    first_ = sample_.declares_delimiter ? 1 : 0;
     bool only_titles = true;
     for (size_t i = first_; i < candidates; ++i) {
       const Row& row = sample_.rows[i];
@@ -261,14 +213,83 @@ class Sniffer {
     return alone || IsHeader(*header_) ? &row : nullptr;
   }
 
+  void FindDecimalMark() {
+    Habits marks = 0;
+    for (const TypeGuess& column : Guess(first_, sample_.rows.size()))
+      marks |= column.decimal_marks();
+    if (marks == kDecimalPoint) values_.decimal_mark = '.';
+    if (marks == kDecimalComma) values_.decimal_mark = ',';
+  }
+
+  Status CheckNotOnlyHeader() const {
+    const auto filled = [](const Row& row) { return row.filled() > 0; };
+    if (options_.csv.skipped_rows || header_ || std::ranges::count_if(sample_.rows, filled) != 1 ||
+        !IsAllText(*std::ranges::find_if(sample_.rows, filled))) {
+      return Ok();
+    }
+    report_.only_header = true;
+    return Invalid(
+        "The file has one row, all of text, which looks like a header with no data under it. Give "
+        "a schema, or set skipLeadingRows: to 1 if it is a header, and to 0 if it is data.");
+  }
+
+  // Fails if a detected column has no one reading, and notes one that may have been meant
+  // otherwise.
+  Status Review(const Field& field, size_t column, const TypeGuess& guess) const {
+    if (const auto why = guess.ambiguity()) {
+      return Invalid(
+          "The numbers in the column {} {}. Give a schema, in which STRING keeps them as written.",
+          field.name, *why);
+    }
+    if (guess.may_be_serial_dates() && !field.type.Is(TypeKind::kString)) {
+      const std::string doubt =
+          Format("The numbers in the column {} may be a spreadsheet's serial numbers for dates.",
+                 field.name);
+      if (NamesADate(field.name))
+        return Invalid("{} Format the cells as dates and save the file again, or give a schema.",
+                       doubt);
+      report_.notes.insert(doubt);
+    }
+    if (field.type.Is(TypeKind::kString) && !guess.empty()) NoteText(field.name, column);
+    return Ok();
+  }
+
+  void NoteText(const std::string& name, size_t column) const {
+    const std::span rows = std::span(sample_.rows).subspan(first_);
+    const auto word =
+        std::ranges::find_if(rows, [&](const Row& row) { return IsText(row[column]); });
+    if (word == rows.end()) return;
+    const std::string_view unit = UnitOf((*word)[column]);
+    const auto in_unit = [&](const Row& row) {
+      return row[column].empty() || UnitOf(row[column]) == unit;
+    };
+    if (MostlyValues(column, first_) || (!unit.empty() && std::ranges::all_of(rows, in_unit))) {
+      report_.notes.insert(
+          Format("The column {} is STRING because of '{}' on line {}. To give it another type, "
+                 "correct such values or set nullMarker.",
+                 name, Printable((*word)[column]), LineOf(*word)));
+    }
+  }
+
+  void NotePadding(std::span<const std::optional<size_t>> targets) const {
+    for (const auto& [column, row] : sample_.padded) {
+      if (row < first_ || column >= targets.size() || !targets[column]) continue;
+      const Field& field = schema_[*targets[column]];
+      if (!field.type.Is(TypeKind::kString)) continue;
+      report_.notes.insert(
+          Format("Spaces around text in the column {} were kept; TRIM removes them.", field.name));
+    }
+  }
+
+  int64_t LineOf(const Row& row) const {
+    return CountLines(std::string_view(head_.text).substr(0, row.start)) + 1;
+  }
+
   // Fails if a row of units or totals would turn columns of values into STRING.
   Status CheckAllData() const {
     size_t end = sample_.rows.size();
     while (end > first_ && sample_.rows[end - 1].filled() == 0) --end;
     if (end < first_ + 3) return Ok();
-    const auto line = [&](const Row& row) {
-      return CountLines(head_.text.substr(0, row.start)) + 1;
-    };
     const Row& top = sample_.rows[first_];
     const Row& bottom = sample_.rows[end - 1];
     const std::vector<TypeGuess> between = Guess(first_ + 1, end - 1);
@@ -285,14 +306,14 @@ class Sniffer {
         return Invalid(
             "Line {} looks like a row of totals ('{}'). Remove it, or give a schema and "
             "set maxBadRecords.",
-            line(bottom), Printable(bottom[column]));
+            LineOf(bottom), Printable(bottom[column]));
       }
     }
     if (!header_ || typed < 2 || worded == 0 || worded + blank < typed) return Ok();
     return Invalid(
         "Line {} looks like a second header or a row of units. Set skipLeadingRows to {} "
         "and give a schema, or remove the line.",
-        line(top), line(top));
+        LineOf(top), LineOf(top));
   }
 
   std::vector<std::string> Names(const Row& header) const {
@@ -361,11 +382,12 @@ class Sniffer {
 
   const TextHead head_;
   const SourceOptions& options_;
+  ValueOptions values_;
   const bool lenient_;
   const size_t skipped_;
   const Schema& schema_;
   ReadReport& report_;
-  const Sample sample_;
+  const CsvSample sample_;
   std::map<std::string, size_t> exact_names_;
   std::map<std::string, size_t> loose_names_;
   // Positions in the sample.
@@ -378,13 +400,13 @@ class Sniffer {
 Result<CsvLayout> FindCsvLayout(const SourceFile& file, const SourceOptions& options,
                                 const Schema& schema, ReadReport& report) {
   TARN_TRY(TextHead head, ReadHead(file, options));
-  return Sniffer(std::move(head), options, schema, report).Layout();
+  return LayoutFinder(std::move(head), options, schema, report).Layout();
 }
 
 Result<Schema> DetectCsvSchema(const SourceFile& file, const SourceOptions& options,
                                const Schema& known, ReadReport& report) {
   TARN_TRY(TextHead head, ReadHead(file, options));
-  return Sniffer(std::move(head), options, known, report).Detect();
+  return LayoutFinder(std::move(head), options, known, report).Detect();
 }
 
 }  // namespace tarn::formats

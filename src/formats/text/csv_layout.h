@@ -15,6 +15,7 @@ struct CsvLayout {
   size_t start = 0;  // the offset of the first record of data
   // For each of the file's columns, the position in the schema that it loads into, if any.
   std::vector<std::optional<size_t>> targets;
+  char decimal_mark = 0;  // as in ValueOptions
 };
 
 Result<CsvLayout> FindCsvLayout(const SourceFile& file, const SourceOptions& options,

@@ -72,7 +72,7 @@ class Shape {
       std::string buffer;
       const std::string_view text = kind == JsonKind::kString ? Unquoted(value, buffer) : value;
       has_blank_ |= TrimSpace(text).empty();
-      guess_.Add(text, options.values, false);
+      guess_.Add(text, options.values, TypeGuess::Setting::kJson);
     }
   }
 

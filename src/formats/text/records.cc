@@ -9,6 +9,8 @@ namespace tarn::formats {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 20;
+// About what a chunk takes together with its columns.
+constexpr size_t kParsedChunkBytes = 4 * kChunkBytes;
 // Short lines under a wide schema make many NULLs, so a chunk's values are bounded too.
 constexpr int64_t kChunkValues = 1 << 20;
 
@@ -42,7 +44,8 @@ class ChunkReader {
 
   // False at the end.
   Result<bool> Next(std::vector<Chunk>& chunks, std::span<const Habits> habits) {
-    chunks.resize(2 * Parallelism());
+    chunks.resize(
+        std::clamp<size_t>(format_.options.memory_bytes / kParsedChunkBytes, 1, 2 * Parallelism()));
     size_t count = 0;
     for (; count < chunks.size() && !(input_.at_end() && rest_.empty()); ++count) {
       TARN_CHECK(Cut(chunks[count]));
@@ -73,7 +76,7 @@ class ChunkReader {
 
   // Reads on until `text` starts with some whole records, and returns their length.
   Result<size_t> FillRecords(std::string& text) {
-    for (size_t size = kChunkBytes;; size *= 2) {
+    for (size_t size = kChunkBytes;; size = std::min<size_t>(2 * size, kMaxValueBytes + 1)) {
       TARN_CHECK(input_.Fill(text, size));
       if (input_.at_end()) return text.size();
       if (const size_t whole = format_.WholeRecords(text); whole > 0) return whole;
@@ -136,6 +139,7 @@ Status Account(const Chunk& chunk, int64_t line, const SourceFile& file,
   report.rows += static_cast<int64_t>(parsed.batch.rows);
   report.bad_records += parsed.bad_records;
   report.tolerated.insert(parsed.findings.tolerated.begin(), parsed.findings.tolerated.end());
+  for (const std::string_view note : parsed.findings.notes) report.notes.emplace(note);
   std::vector<std::string> problems;
   for (const auto& [offset, message] : parsed.problems) {
     problems.push_back(Format(

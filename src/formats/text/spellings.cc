@@ -133,4 +133,54 @@ std::optional<SpelledNumber> ReadSpelledNumber(std::string_view text) {
   return number;
 }
 
+bool MayBeThousands(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  const size_t point = text.find('.');
+  return point >= 1 && point <= 3 && text.size() == point + 4 && text[0] != '0' &&
+         IsAsciiDigit(text[point + 1]) && IsAsciiDigit(text[point + 2]);
+}
+
+std::optional<std::string> Narrowed(std::string_view text) {
+  std::string narrow;
+  while (!text.empty()) {
+    if (Take(text, "\u2212")) {
+      narrow += '-';
+    } else if (Take(text, "\u3000")) {
+      narrow += ' ';
+    } else if (text >= "\uFF01" && text < "\uFF5F") {
+      narrow += static_cast<char>(((text[1] & 1) << 6 | (text[2] & 0x3F)) + ' ');
+      text.remove_prefix(3);
+    } else if (IsAscii(text[0])) {
+      narrow += text[0];
+      text.remove_prefix(1);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return narrow;
+}
+
+std::optional<Amount> ReadAmount(std::string_view text) {
+  const std::string sign = Take(text, "-") ? "-" : "";
+  Habits currency = kFirstCurrency;
+  for (const std::string_view symbol : {"$", "€", "£", "¥", "₹"}) {
+    const bool after = text.ends_with(symbol);
+    if (after || Take(text, symbol)) {
+      if (after) text.remove_suffix(symbol.size());
+      if (constexpr std::string_view kGap = "\u00A0"; text.ends_with(kGap))
+        text.remove_suffix(kGap.size());
+      return Amount{sign + std::string(TrimSpace(text)), currency};
+    }
+    currency <<= 1;
+  }
+  return std::nullopt;
+}
+
+bool MayBeSerialDate(std::string_view text) {
+  constexpr int64_t kFirst = 32'874;
+  constexpr int64_t kEnd = 54'789;
+  const int64_t days = ParseInteger(text.substr(0, text.find('.'))).value_or(0);
+  return days >= kFirst && days < kEnd;
+}
+
 }  // namespace tarn::formats

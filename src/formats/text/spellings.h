@@ -44,4 +44,21 @@ struct SpelledNumber {
 // A number with a decimal comma or with marks between its thousands: "12,5", "1,234.5", "1.234,5".
 std::optional<SpelledNumber> ReadSpelledNumber(std::string_view text);
 
+// True for "1.234", which is a thousand and more where the decimal mark is a comma.
+bool MayBeThousands(std::string_view text);
+
+// `text` with its full-width characters and minus signs as ASCII, if that is all it then holds.
+std::optional<std::string> Narrowed(std::string_view text);
+
+struct Amount {
+  std::string number;
+  Habits currency = 0;
+};
+
+// A number with a currency's symbol before or after it: "$12.50", "-£3", "12,50 €".
+std::optional<Amount> ReadAmount(std::string_view text);
+
+// True for the numbers that spreadsheets keep for the days from 1990 to 2049.
+bool MayBeSerialDate(std::string_view text);
+
 }  // namespace tarn::formats

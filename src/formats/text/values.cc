@@ -1,6 +1,7 @@
 #include "formats/text/values.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 
 #include "formats/text/spellings.h"
@@ -17,7 +18,10 @@ using enum TypeKind;
 
 constexpr Habits kDateHabits = kDayFirst | kMonthFirst;
 constexpr Habits kNumberHabits = kDecimalPoint | kDecimalComma;
+constexpr Habits kCurrencies = static_cast<Habits>(~(kFirstCurrency - 1));
 constexpr std::array kTimeKinds = {kDate, kTime, kDatetime, kTimestamp};
+
+constexpr std::string_view kFullWidth = "full-width digits";
 
 constexpr uint32_t Bit(TypeKind kind) { return 1U << static_cast<int>(kind); }
 size_t TimeIndex(TypeKind kind) { return static_cast<size_t>(kind) - static_cast<size_t>(kDate); }
@@ -31,6 +35,19 @@ Error Unreadable(std::string advice = {}) { return {Reason::kInvalid, std::move(
 
 Error UnreadableTime(TypeKind kind, std::string_view why = "If it is spelled in another way") {
   return Unreadable(Format("{}, set {}Format", why, ToLower(KindName(kind))));
+}
+
+Error SerialDate() {
+  return Unreadable(
+      "It looks like a spreadsheet's serial number for a date; format the cells as dates and save "
+      "the file again, or give the column the type FLOAT64 in the schema");
+}
+
+bool MixesCurrencies(Habits habits) { return std::popcount<Habits>(habits & kCurrencies) > 1; }
+
+Habits HabitOfMark(char mark) {
+  if (mark == 0) return 0;
+  return mark == ',' ? kDecimalComma : kDecimalPoint;
 }
 
 std::optional<bool> ReadBool(std::string_view text) {
@@ -200,14 +217,30 @@ Habits ValueReader::HabitsOf(size_t column, Habits shown) {
 
 Status ValueReader::AppendNumber(ColumnBuilder& out, std::string_view text,
                                  const TextColumn& column) {
-  const bool is_integer = out.type().Is(kInt64);
-  if (AppendPlainNumber(out, text, column.rounding)) [[likely]] {
+  const bool grouped = options_.decimal_mark == ',' && MayBeThousands(text);
+  if (!grouped && AppendPlainNumber(out, text, column.rounding)) [[likely]] {
     Habits& habits = findings_.habits[column.index];
-    if (!is_integer && habits == 0 && text.find('.') != kNotFound) habits = kDecimalPoint;
-    if (habits == kDecimalComma && text.find('.') != kNotFound) habits |= kDecimalPoint;
+    if ((habits & kDecimalPoint) == 0 && !out.type().Is(kInt64) && text.find('.') != kNotFound)
+      habits |= kDecimalPoint;
     return Ok();
   }
   if (!options_.lenient) return Unreadable();
+  if (const auto narrow = IsAscii(text) ? std::nullopt : Narrowed(text)) {
+    findings_.tolerated.insert(kFullWidth);
+    return AppendNumber(out, TrimSpace(*narrow), column);
+  }
+  const std::optional<Amount> amount = ReadAmount(text);
+  if (!amount || ReadAmount(amount->number)) return AppendSpelledNumber(out, text, column);
+  if (MixesCurrencies(HabitsOf(column.index, amount->currency))) {
+    return Unreadable(
+        "The column's values are in several currencies; give it the type STRING in the schema");
+  }
+  findings_.tolerated.insert("numbers with a currency's symbol");
+  return AppendNumber(out, amount->number, column);
+}
+
+Status ValueReader::AppendSpelledNumber(ColumnBuilder& out, std::string_view text,
+                                        const TextColumn& column) {
   if (const auto whole = WholePart(text);
       whole && AppendPlainNumber(out, *whole, column.rounding)) {
     findings_.tolerated.insert("whole numbers with a decimal point");
@@ -216,7 +249,9 @@ Status ValueReader::AppendNumber(ColumnBuilder& out, std::string_view text,
   const std::optional<SpelledNumber> number = ReadSpelledNumber(text);
   if (!number) return Unreadable();
   Habits habits = HabitsOf(column.index, number->shown()) & kNumberHabits;
-  if (habits == 0 && (is_integer || number->if_point == number->if_comma)) habits = kDecimalPoint;
+  if (habits == 0) habits = HabitOfMark(options_.decimal_mark);
+  if (habits == 0 && (out.type().Is(kInt64) || number->if_point == number->if_comma))
+    habits = kDecimalPoint;
   if (habits == 0 || habits == kNumberHabits) {
     return Unreadable(Format(
         "The column's values {} whether the decimal mark is a point or a comma; write them with a "
@@ -228,13 +263,29 @@ Status ValueReader::AppendNumber(ColumnBuilder& out, std::string_view text,
   return AppendPlainNumber(out, plain, column.rounding) ? Ok() : Unreadable();
 }
 
+// As seconds, a spreadsheet's dates would all fall on the first day of 1970.
+Result<int64_t> ValueReader::ReadEpochTime(std::string_view text, size_t column) {
+  const std::optional<int64_t> epoch = ReadEpoch(text);
+  if (!epoch) return UnreadableTime(kTimestamp);
+  if (!options_.lenient || !MayBeSerialDate(text)) {
+    findings_.habits[column] |= kNotSerial;
+  } else if ((HabitsOf(column, 0) & kNotSerial) == 0) {
+    return SerialDate();
+  }
+  return *epoch;
+}
+
 Result<int64_t> ValueReader::ReadTime(TypeKind kind, std::string_view text, size_t column) {
   if (const auto& format = options_.formats[TimeIndex(kind)])
     return format->Parse(text, kind, options_.zone);
   if (const auto value = ReadCanonicalTime(kind, text, options_.zone)) return *value;
+  if (const auto narrow = !options_.lenient || IsAscii(text) ? std::nullopt : Narrowed(text)) {
+    findings_.tolerated.insert(kFullWidth);
+    return ReadTime(kind, TrimSpace(*narrow), column);
+  }
   const std::optional<Respelled> parts = Respelled::Read(kind, text);
-  if (const auto epoch = !parts && kind == kTimestamp ? ReadEpoch(text) : std::nullopt)
-    return *epoch;
+  if (!parts && kind == kTimestamp) return ReadEpochTime(text, column);
+  if (!parts && kind != kTime && MayBeSerialDate(text)) return SerialDate();
   if (!parts || (!options_.lenient && !parts->BigQueryReads(kind))) return UnreadableTime(kind);
   if (!parts->BigQueryReads(kind)) findings_.tolerated.insert("dates and times in other spellings");
 
@@ -252,29 +303,25 @@ Result<int64_t> ValueReader::ReadTime(TypeKind kind, std::string_view text, size
   return *value;
 }
 
-void TypeGuess::Add(std::string_view text, const ValueOptions& options, bool comma_is_decimal) {
+void TypeGuess::Add(std::string_view text, const ValueOptions& options, Setting setting) {
   text = TrimSpace(text);
   if (text.empty() || possible_ == 0) return;
+  if (const auto narrow = !options.lenient || IsAscii(text) ? std::nullopt : Narrowed(text);
+      narrow && std::ranges::any_of(*narrow, IsAsciiDigit)) {
+    return Add(*narrow, options, setting);
+  }
   empty_ = false;
   const bool any_digit = std::ranges::any_of(text, IsAsciiDigit);
   has_digits_ |= any_digit;
-  uint32_t possible = !any_digit && ReadBool(text) ? Bit(kBool) : 0;
-  const std::string_view digits = text.substr(text[0] == '-' || text[0] == '+' ? 1 : 0);
-  if (!StartsWithIgnoreCase(digits, "0x") && ParseFloat64(text).ok()) {
-    const bool is_integer = ParseInt64(text).ok();
-    possible |= Bit(kFloat64) | (is_integer ? Bit(kInt64) : 0);
-    if (text.find('.') != kNotFound) habits_ |= kDecimalPoint;
-    const bool leading_zero = digits.size() > 1 && digits[0] == '0' && IsAsciiDigit(digits[1]);
-    const bool too_long = !is_integer && std::ranges::all_of(digits, IsAsciiDigit);
-    lossy_ |= options.lenient && (leading_zero || too_long);
-  } else if (const auto number = options.lenient ? ReadSpelledNumber(text) : std::nullopt) {
-    habits_ |= number->shown();
-    ambiguous_ |= number->shown() == 0 && number->if_point != number->if_comma;
-    // "1.234.567" is more often a version or an address.
-    const bool with_comma = comma_is_decimal && text.find(',') != kNotFound;
-    if (!number->if_point.empty() || with_comma) possible |= Bit(kFloat64);
-    if (ParseInteger(number->if_point)) possible |= Bit(kInt64);
-  }
+  if (!MayBeSerialDate(text)) habits_ |= kNotSerial;
+  const std::optional<Amount> amount =
+      options.lenient && setting != Setting::kJson ? ReadAmount(text) : std::nullopt;
+  if (amount) habits_ |= amount->currency;
+  const std::string_view number = amount ? amount->number : text;
+  uint32_t possible = AddPlainNumber(number, options);
+  small_integers_ |= setting == Setting::kAmongCommas && (possible & Bit(kInt64)) != 0;
+  if (possible == 0 && options.lenient) possible = AddSpelledNumber(number, options, setting);
+  if (!any_digit && ReadBool(text)) possible |= Bit(kBool);
   for (const TypeKind kind : kTimeKinds) {
     if (any_digit && (possible_ & Bit(kind)) != 0 && CanBeTime(kind, text, options))
       possible |= Bit(kind);
@@ -282,13 +329,55 @@ void TypeGuess::Add(std::string_view text, const ValueOptions& options, bool com
   possible_ &= possible;
 }
 
+uint32_t TypeGuess::AddPlainNumber(std::string_view text, const ValueOptions& options) {
+  const std::string_view digits =
+      text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
+  if (StartsWithIgnoreCase(digits, "0x") || !ParseFloat64(text).ok()) return 0;
+  const bool grouped = MayBeThousands(text);
+  if (grouped && options.decimal_mark == ',') return Bit(kFloat64) | Bit(kInt64);
+  const bool is_integer = ParseInt64(text).ok();
+  if (!grouped && text.find('.') != kNotFound) habits_ |= kDecimalPoint;
+  const bool leading_zero = digits.size() > 1 && digits[0] == '0' && IsAsciiDigit(digits[1]);
+  const bool too_long = !is_integer && std::ranges::all_of(digits, IsAsciiDigit);
+  lossy_ |= options.lenient && (leading_zero || too_long);
+  return Bit(kFloat64) | (is_integer ? Bit(kInt64) : 0);
+}
+
+uint32_t TypeGuess::AddSpelledNumber(std::string_view text, const ValueOptions& options,
+                                     Setting setting) {
+  const std::optional<SpelledNumber> number = ReadSpelledNumber(text);
+  if (!number) return 0;
+  habits_ |= number->shown();
+  const bool either = number->shown() == 0 && number->if_point != number->if_comma;
+  ambiguous_ |= either && options.decimal_mark == 0;
+  const bool comma_read = options.decimal_mark == ',' && !number->if_comma.empty();
+  const std::string& plain = comma_read ? number->if_comma : number->if_point;
+  // "1.234.567" is more often a version or an address.
+  const bool with_comma = setting == Setting::kAmongOtherDelimiters && text.find(',') != kNotFound;
+  return (!plain.empty() || with_comma ? Bit(kFloat64) : 0) |
+         (ParseInteger(plain) ? Bit(kInt64) : 0);
+}
+
+bool TypeGuess::is_numbers() const { return (possible_ & Bit(kFloat64)) != 0 && has_digits_; }
+
+Habits TypeGuess::decimal_marks() const { return is_numbers() ? habits_ & kNumberHabits : 0; }
+
+std::optional<std::string_view> TypeGuess::ambiguity() const {
+  if (!is_numbers()) return std::nullopt;
+  if (MixesCurrencies(habits_)) return "are in several currencies";
+  if (decimal_marks() == kNumberHabits)
+    return "disagree on whether the decimal mark is a point or a comma";
+  if (ambiguous_ && decimal_marks() == 0 && !(small_integers_ && (possible_ & Bit(kInt64)) != 0))
+    return "do not show whether the decimal mark is a point or a comma";
+  return std::nullopt;
+}
+
 TypeKind TypeGuess::kind(ReadReport* report) const {
   if (empty_) return kString;
   for (const TypeKind kind : {kBool, kDate, kTime, kDatetime, kTimestamp}) {
     if ((possible_ & Bit(kind)) != 0) return kind;
   }
-  const bool unclear = habits_ == kNumberHabits || (ambiguous_ && habits_ == 0);
-  if ((possible_ & Bit(kFloat64)) == 0 || !has_digits_ || unclear) return kString;
+  if (!is_numbers() || ambiguity()) return kString;
   if (!lossy_) return (possible_ & Bit(kInt64)) != 0 ? kInt64 : kFloat64;
   if (report != nullptr)
     report->tolerated.insert("digits that a number would lose, kept as STRING");

@@ -264,7 +264,7 @@ Result<Columns> FindColumns(Context& context, const SourceConfig& config, const 
 
 Status CompleteExternalDraft(Context& context, catalog::TableDraft& draft) {
   JsonObject& json = MutableObject(draft.document, kConfiguration);
-  TARN_TRY(SourceConfig config, ExternalSourceFromJson(json, !context.services.strict));
+  TARN_TRY(SourceConfig config, ExternalSourceFromJson(json, context.services));
   TARN_TRY(config.reader, FileReader(context, json, context.project, /*defining=*/true));
   if (draft.schema.empty()) draft.schema = config.schema;
   json.erase("schema");
@@ -289,7 +289,7 @@ Status CompleteExternalDraft(Context& context, catalog::TableDraft& draft) {
 Result<std::shared_ptr<plan::ScanTable>> OpenExternalTable(Context& context,
                                                            const catalog::Table& table) {
   const JsonObject& json = ObjectAt(table.definition->document, kConfiguration);
-  TARN_TRY(SourceConfig config, ExternalSourceFromJson(json, !context.services.strict));
+  TARN_TRY(SourceConfig config, ExternalSourceFromJson(json, context.services));
   TARN_TRY(config.reader, FileReader(context, json, table.name.project, /*defining=*/false));
   TARN_TRY(std::vector<catalog::Object> objects, FindSourceObjects(context, config));
   const JsonArray& recorded = ArrayAt(ObjectAt(json, "hivePartitioningOptions"), "fields");

@@ -133,6 +133,8 @@ class Load {
     outcome.statistics = {{"inputFiles", JsonInteger(upload_ ? 1 : std::ssize(objects_))},
                           {"inputFileBytes", JsonInteger(input_bytes_)},
                           {"badRecords", JsonInteger(report_.bad_records)}};
+    if (!report_.notes.empty())
+      outcome.statistics["notes"] = JsonArray(report_.notes.begin(), report_.notes.end());
     for (const std::string& problem : report_.problems)
       outcome.warnings.push_back({Reason::kInvalid, problem});
     return outcome;
@@ -154,7 +156,7 @@ class Load {
 }  // namespace
 
 Result<Outcome> RunLoad(Context& context, const JsonObject& load, const ReadableFilePtr& upload) {
-  TARN_TRY(SourceConfig config, LoadSourceFromJson(load, !context.services.strict));
+  TARN_TRY(SourceConfig config, LoadSourceFromJson(load, context.services));
   config.reader = context.caller;
   TARN_TRY(WriteTarget target, WriteTargetFromJson(load, context.project, Disposition::kAppend));
   if (!upload && config.uris.empty())

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/memory_budget.h"
 #include "catalog/buckets.h"
+#include "engine/csv_sniffer.h"
 #include "jobs/transfer/hive.h"
 #include "jobs/transfer/settings.h"
 #include "values/schema_json.h"
@@ -146,11 +148,13 @@ Result<FileFormat> ReadFormat(const JsonObject& json) {
                                 {"ORC", FileFormat::kOrc}});
 }
 
-Result<SourceConfig> ReadShared(const JsonObject& json, bool lenient) {
+Result<SourceConfig> ReadShared(const JsonObject& json, const Services& services) {
   constexpr size_t kMostUris = 10'000;
   SourceConfig config;
   SourceOptions& options = config.options;
-  options.values.lenient = lenient;
+  options.values.lenient = !services.strict;
+  options.memory_bytes = services.memory.limit() / 16;
+  options.csv.find_delimiter = &engine::SniffDelimiter;
   TARN_TRY(options.format, ReadFormat(json));
   TARN_TRY(options.autodetect, GetBool(json, "autodetect"));
   TARN_TRY(options.ignore_unknown_values, GetBool(json, "ignoreUnknownValues"));
@@ -190,10 +194,10 @@ Result<SourceConfig> ReadShared(const JsonObject& json, bool lenient) {
 
 }  // namespace
 
-Result<SourceConfig> LoadSourceFromJson(const JsonObject& load, bool lenient) {
+Result<SourceConfig> LoadSourceFromJson(const JsonObject& load, const Services& services) {
   TARN_CHECK(RefuseUnknown(load, "load",
                            Format("{} {} {}", kSharedSettings, kCsvSettings, kLoadSettings)));
-  TARN_TRY(SourceConfig config, ReadShared(load, lenient));
+  TARN_TRY(SourceConfig config, ReadShared(load, services));
   SourceOptions& options = config.options;
   TARN_CHECK(ReadEncoding(load, options));
   if (options.format == FileFormat::kCsv) TARN_CHECK(ReadCsvOptions(load, options.csv));
@@ -214,12 +218,12 @@ Result<SourceConfig> LoadSourceFromJson(const JsonObject& load, bool lenient) {
   return config;
 }
 
-Result<SourceConfig> ExternalSourceFromJson(const JsonObject& external, bool lenient) {
+Result<SourceConfig> ExternalSourceFromJson(const JsonObject& external, const Services& services) {
   TARN_CHECK(RefuseUnknown(external, "externalDataConfiguration",
                            Format("{} {}", kSharedSettings, kExternalSettings)));
   if (Find(external, "sourceFormat") == nullptr)
     return Invalid("An external table needs a sourceFormat");
-  TARN_TRY(SourceConfig config, ReadShared(external, lenient));
+  TARN_TRY(SourceConfig config, ReadShared(external, services));
   if (config.uris.empty()) return Invalid("An external table needs sourceUris");
   SourceOptions& options = config.options;
   // Gzip is recognised, and the files are listed afresh for each query, whatever these two say.

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "catalog/access.h"
 #include "formats/source.h"
+#include "jobs/services.h"
 
 namespace tarn::jobs {
 
@@ -32,7 +33,7 @@ struct SourceConfig {
 
 // From a JobConfigurationLoad and an ExternalDataConfiguration. A setting that Tarn does not act
 // on is `notImplemented`.
-Result<SourceConfig> LoadSourceFromJson(const JsonObject& load, bool lenient);
-Result<SourceConfig> ExternalSourceFromJson(const JsonObject& external, bool lenient);
+Result<SourceConfig> LoadSourceFromJson(const JsonObject& load, const Services& services);
+Result<SourceConfig> ExternalSourceFromJson(const JsonObject& external, const Services& services);
 
 }  // namespace tarn::jobs

@@ -97,12 +97,18 @@ Result<Schema> DetectSourceSchema(Context& context, const SourceConfig& config,
   if (!config.options.is_text() && !candidates.empty()) {
     candidates = {std::ranges::max_element(candidates, {}, &catalog::Object::Uri), 1};
   }
+  // A file that has only a header counts if no other has rows.
+  Result<Schema> fallback = Schema();
   for (const catalog::Object& object : candidates) {
     TARN_TRY(const formats::SourceFile file, OpenSourceObject(context, config.reader, object));
-    TARN_TRY(Schema schema, formats::DetectSchema(file, config.options, known, report));
-    if (!schema.empty()) return schema;
+    Result<Schema> schema = formats::DetectSchema(file, config.options, known, report);
+    if (std::exchange(report.only_header, false)) {
+      fallback = std::move(schema);
+    } else if (!schema.ok() || !schema->empty()) {
+      return schema;
+    }
   }
-  return Schema();
+  return fallback;
 }
 
 void NoteTolerated(Context& context, const formats::ReadReport& report) {

@@ -39,6 +39,7 @@ constexpr ResourceType kTypes[] = {
     {"assignments", "bigqueryreservation", "Assignment", kReservations},
     {"capacityCommitments", "bigqueryreservation", "CapacityCommitment", kReservations},
     {"buckets", "storage", "Bucket", "storage.buckets."},
+    {"hmacKeys", "storage", "HmacKey", "storage.hmacKeys.", false},
     {"serviceAccounts", "iam", "ServiceAccount", kIam},
     {"keys", "iam", "ServiceAccountKey", kIam, false},
     {"roles", "iam", "Role", kIam},
@@ -58,6 +59,9 @@ constexpr ResourceType kTypes[] = {
      false},
     {"repositories", "dataform", "Repository", "google.cloud.dataform.v1.Dataform."},
     {"pipelines", "datafusion", "Pipeline", "tarn.v1.Pipelines.", false},
+    {"dataflowJobs", "dataflow", "Job", "google.dataflow.v1beta3.JobsV1Beta3.", false},
+    {"environments", "composer", "Environment",
+     "google.cloud.orchestration.airflow.service.v1.Environments."},
     {"functions", "cloudfunctions", "Function", "google.cloud.functions.v2.FunctionService."},
 };
 // The one collection whose name is used twice.

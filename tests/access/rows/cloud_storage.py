@@ -1,4 +1,4 @@
-from support.route_table import ANY_MEMBER
+from support.route_table import ANY_MEMBER, PUBLIC
 
 READER, LISTER = "storage.legacyObjectReader", "storage.objectViewer"
 CREATOR, USER = "storage.objectCreator", "storage.objectUser"
@@ -47,6 +47,12 @@ def xml_and_media(row):
     row("PUT", "/{bucket}", ADMIN, headers=project)
     row("PUT", "/{bucket}/{object}", CREATOR, b"x")
     row("GET", "/{bucket}", LISTER)
+    row("OPTIONS", "/{bucket}", PUBLIC)
+    row("OPTIONS", "/{bucket}/{object}", PUBLIC)
+    row("POST", "/{bucket}/{object}", USER, query="uploads")
+    row("GET", "/{bucket}", LISTER, query="uploads")
+    for method in ("GET", "PUT", "POST", "DELETE"):
+        row(method, "/{bucket}/{object}", CREATOR, query="uploadId=none", status=404)
     row("GET", "/{bucket}/{object}", READER)
     row("GET", "/download/storage/v1/b/{bucket}/o/{object}", READER, query="alt=media")
     row("DELETE", "/{bucket}/{object}", USER)
@@ -56,6 +62,18 @@ def xml_and_media(row):
     row("POST", upload, CREATOR, b"x", "uploadType=media&name=n")
     row.server.request("DELETE", row.path("/{bucket}/n"))
     row("DELETE", "/{bucket}", ADMIN)
+
+
+def hmac_keys(row, account):
+    accounts = f"/v1/projects/{row.project.id}/serviceAccounts"
+    email = row.server.call("POST", accounts, {"accountId": account})["email"]
+    keys, admin = row.under("/projects/{project}/hmacKeys"), "storage.hmacKeyAdmin"
+    made = keys("POST", "", admin, query=f"serviceAccountEmail={email}")
+    keys("GET", "", admin)
+    key = keys.under("/{id}", id=made["metadata"]["accessId"])
+    key("GET", "", admin)
+    key("PUT", "", admin, {"state": "INACTIVE"})
+    key("DELETE", "", admin)
 
 
 def batch(row):
@@ -69,4 +87,6 @@ def rows(row):
     buckets(row.under("/storage/v1"), "prefixed")
     buckets(row, "plain")  # Node's client leaves the prefix out
     xml_and_media(row.under("", bucket="xml", object="n"))
+    hmac_keys(row.under("/storage/v1"), "prefixed")
+    hmac_keys(row, "unprefixed")
     batch(row)

@@ -39,6 +39,7 @@ def hierarchy(row):
     projects("DELETE", "/{id}", ANY_MEMBER, status=400)
     projects("POST", "/{id}:getAncestry", PROJECT_VIEWER)
     projects.policy("resourcemanager.projectIamAdmin", "resourcemanager.projectIamAdmin", ["POST"])
+    projects("GET", "/{project}/billingInfo", PROJECT_VIEWER)
     services = projects.under("/{project}/services")
     services("GET", "", PROJECT_VIEWER)
     services("GET", "/{service}", PROJECT_VIEWER)
