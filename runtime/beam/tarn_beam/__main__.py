@@ -1,47 +1,18 @@
 """Runs a Beam program as a Dataflow job: `python -m tarn_beam PROGRAM [ARGUMENT...]`."""
 
-import json
 import logging
 import os
 import sys
 import traceback
 import types
-import warnings
 from pathlib import Path
 
-
-class StructuredFormatter(logging.Formatter):
-    """One line of JSON for each record, which the server makes an entry of Cloud Logging."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        levels = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
-        severity = record.levelname if record.levelname in levels else "INFO"
-        message = super().format(record)
-        return json.dumps({"severity": severity, "message": message, "logger": record.name})
+from tarn_beam.logs import start_logging
 
 
-def is_not_about_beams_own_dofn(record: logging.LogRecord) -> bool:
-    return "<class 'apache_beam." not in str(record.msg)
-
-
-def start_logging() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(StructuredFormatter())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
-    logging.captureWarnings(True)
-    # The user did not choose the versions that these are about.
-    warnings.filterwarnings("ignore", category=FutureWarning, module="google")
-    logging.getLogger("apache_beam.transforms.core").addFilter(is_not_about_beams_own_dofn)
-    # These narrate each of a local runner's steps, and each poll of a bucket.
-    for name in ("apache_beam.runners", "apache_beam.io.gcp.gcsio"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-
-
-def run_program(path: Path) -> None:
-    """As `python PROGRAM` would. Its module stays `__main__`, where Beam's pickler looks."""
-    program = types.ModuleType("__main__")
+def run_program(path: Path, program: types.ModuleType) -> None:
+    """As `python PROGRAM` would."""
     program.__file__ = str(path)
-    sys.modules["__main__"] = program
     sys.path.insert(0, str(path.resolve().parent))
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(program))
@@ -54,12 +25,14 @@ def main() -> int:
     # conda-forge's C++ build of this protobuf crashes on the Storage Read API's messages.
     os.environ["PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION"] = "python"
     start_logging()
+    # Beam's pickler takes note of this module as it is imported.
+    program = sys.modules["__main__"] = types.ModuleType("__main__")
     from tarn_beam import connectors, job, runner  # noqa: F401
 
     runner.take_over_pipelines()
     del sys.argv[0]
     try:
-        run_program(Path(sys.argv[0]))
+        run_program(Path(sys.argv[0]), program)
         job.finish()
     except BaseException as error:
         if not isinstance(error, job.Refusal | SystemExit):

@@ -150,7 +150,7 @@ Status Dataflow::Execute(const Resource& job, const Program& program,
                                      {"account", program.account}},
                         .variables = program.variables,
                         .log = LogOf(job.document)};
-  AddMessage(services_, job.document, "INFO",
+  AddMessage(services_, job.document,
              Format("Starting {} as {}", program.arguments.front(), program.account));
   Result<ChildProcess::Command> command = PreparePythonHost(services_, host, cancelled);
   if (!command.ok()) return cancelled ? ServerStopped() : command.error();
@@ -178,10 +178,10 @@ void Dataflow::End(const Resource& job, const Status& outcome) {
   if (current == nullptr) return;
   const std::string_view state = FinalState(current->document, outcome);
   if (state == kFailed) {
-    AddMessage(services_, current->document, "ERROR", outcome.error().message);
+    ProcessLog(services_, LogOf(current->document)).Failure(outcome.error().message);
   } else {
     const std::string word = ToLower(state.substr(state.rfind('_') + 1));
-    AddMessage(services_, current->document, "INFO", "The job is " + word);
+    AddMessage(services_, current->document, "The job is " + word);
   }
   Change(
       job.name, [&](Resource& next) { SetState(next.document, state, services_.clock.Now()); },

@@ -73,9 +73,8 @@ ProcessLog::Source LogOf(const JsonObject& job) {
           .system_log = "dataflow.googleapis.com%2Fjob-message"};
 }
 
-void AddMessage(jobs::Services& services, const JsonObject& job, std::string_view severity,
-                std::string_view text) {
-  JsonObject entry{{"logName", MessageLog(job)}, {"severity", severity}, {"textPayload", text}};
+void AddMessage(jobs::Services& services, const JsonObject& job, std::string_view text) {
+  JsonObject entry{{"logName", MessageLog(job)}, {"severity", "INFO"}, {"textPayload", text}};
   entry["resource"] = LogOf(job).resource;
   if (const Status status = logging::Record(services, {std::move(entry)}); !status.ok())
     Log(Severity::kWarning, "A Dataflow job's log is incomplete: " + status.error().message);

@@ -31,9 +31,8 @@ JsonObject DescribeJob(const catalog::Resource& job);
 JsonObject JobMetrics(const catalog::Resource& job);
 
 ProcessLog::Source LogOf(const JsonObject& job);
-// Tarn's own words on a job, which the API calls its messages.
-void AddMessage(jobs::Services& services, const JsonObject& job, std::string_view severity,
-                std::string_view text);
+// Tarn's own words on a job, which the API calls its messages. ProcessLog::Failure adds errors.
+void AddMessage(jobs::Services& services, const JsonObject& job, std::string_view text);
 // The JobMessages, oldest first. It checks no access.
 Result<JsonArray> ListMessages(jobs::Services& services, const JsonObject& job);
 
