@@ -29,13 +29,17 @@ def main() -> int:
     program = sys.modules["__main__"] = types.ModuleType("__main__")
     from tarn_beam import connectors, job, runner  # noqa: F401
 
+    logging.getLogger().setLevel(logging.INFO)
     runner.take_over_pipelines()
     del sys.argv[0]
     try:
         run_program(Path(sys.argv[0]), program)
         job.finish()
+    except job.Refusal as refusal:
+        job.update(error=str(refusal))
+        return 1
     except BaseException as error:
-        if not isinstance(error, job.Refusal | SystemExit):
+        if not isinstance(error, SystemExit):
             logging.exception("The program failed")
         job.update(error="".join(traceback.format_exception_only(error)).strip())
         return 1

@@ -14,8 +14,6 @@ results: list[Any] = []
 class Refusal(Exception):
     """Something that Dataflow does and Tarn does not."""
 
-    __module__ = "builtins"
-
 
 def update(**changes: Any) -> None:
     with _lock:

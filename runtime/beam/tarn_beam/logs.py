@@ -36,7 +36,7 @@ def is_not_about_beams_own_dofn(record: logging.LogRecord) -> bool:
 def start_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(StructuredFormatter())
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     # The user did not choose the versions that these are about.
     warnings.filterwarnings("ignore", category=FutureWarning, module="google")

@@ -18,6 +18,10 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.pipeline import AppliedPTransform
 from apache_beam.runners.common import DoFnSignature
 from apache_beam.runners.direct.direct_runner import BundleBasedDirectRunner, SwitchingDirectRunner
+from apache_beam.runners.direct.sdf_direct_runner import (
+    ProcessKeyedElementsViaKeyedWorkItemsOverride,
+    SplittableParDoOverride,
+)
 from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 from tarn_host import FOLDER, SETTINGS
 
@@ -108,6 +112,14 @@ def stage_main_session(chosen: PipelineOptions) -> None:
         os.environ["SEMI_PERSISTENT_DIRECTORY"] = str(FOLDER)
 
 
+def streaming_runner(pipeline: beam.Pipeline) -> PipelineRunner:
+    # The runner would expand bounded reads only after it has adapted GroupByKey, which they use.
+    pipeline.replace_all(
+        [SplittableParDoOverride(), ProcessKeyedElementsViaKeyedWorkItemsOverride()]
+    )
+    return BundleBasedDirectRunner()
+
+
 class TarnRunner(PipelineRunner):  # type: ignore[misc]
     def is_fnapi_compatible(self) -> bool:
         return True  # or Beam would first rebuild the pipeline without its transforms' classes
@@ -128,7 +140,7 @@ class TarnRunner(PipelineRunner):  # type: ignore[misc]
         for part in summary.walk(root):
             refuse_unimplemented(part)
         stage_main_session(chosen)
-        local = BundleBasedDirectRunner() if standard.streaming else SwitchingDirectRunner()
+        local = streaming_runner(pipeline) if standard.streaming else SwitchingDirectRunner()
         return Result(lambda: local.run_pipeline(pipeline, chosen))
 
 

@@ -10,6 +10,7 @@ namespace {
 constexpr PredefinedRole kRoles[] = {
     // The basic roles reach tables and objects only through a dataset's or a bucket's own policy.
     {"roles/viewer",
+     "roles/dataflow.viewer roles/composer.user "
      "roles/browser roles/iam.securityReviewer roles/logging.viewer roles/cloudasset.viewer "
      "roles/datacatalog.viewer roles/dataform.codeViewer roles/datafusion.viewer "
      "roles/secretmanager.viewer roles/cloudfunctions.viewer roles/bigquery.connectionUser "
@@ -20,6 +21,7 @@ constexpr PredefinedRole kRoles[] = {
      "bigquery.dataPolicies.list "
      "storage.buckets.list cloudquotas.quotas.get cloudquotas.quotas.list datalineage.events.get"},
     {"roles/editor",
+     "roles/dataflow.developer roles/composer.admin "
      "roles/viewer roles/iam.serviceAccountUser roles/logging.logWriter bigquery.datasets.create "
      "bigquery.transfers.update roles/dataform.codeEditor roles/datafusion.developer "
      "bigquery.connections.create bigquery.connections.update bigquery.connections.delete "
@@ -169,6 +171,21 @@ constexpr PredefinedRole kRoles[] = {
     {"roles/logging.logWriter", "logging.logEntries.create"},
     {"roles/logging.configWriter", "logging.sinks.* logging.buckets.*"},
     {"roles/logging.admin", "logging.*"},
+    {"roles/dataflow.viewer",
+     "dataflow.jobs.get dataflow.jobs.list dataflow.messages.list dataflow.metrics.get "
+     "resourcemanager.projects.get"},
+    {"roles/dataflow.developer", "roles/dataflow.viewer dataflow.jobs.create dataflow.jobs.cancel"},
+    {"roles/dataflow.admin",
+     "roles/dataflow.developer storage.buckets.get storage.objects.create storage.objects.get "
+     "storage.objects.list"},
+    {"roles/dataflow.worker",
+     "storage.buckets.get storage.objects.create storage.objects.get logging.logEntries.create"},
+    {"roles/composer.user",
+     "composer.environments.get composer.environments.list composer.operations.get"},
+    {"roles/composer.admin", "composer.*"},
+    {"roles/composer.worker",
+     "composer.environments.get storage.buckets.get storage.buckets.list storage.objects.* "
+     "logging.logEntries.create"},
     {"roles/cloudasset.viewer", "cloudasset.assets.*"},
     {"roles/cloudasset.owner", "cloudasset.*"},
     {"roles/secretmanager.viewer",

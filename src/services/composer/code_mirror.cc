@@ -60,7 +60,7 @@ void CodeMirror::Update() {
 // Whoever can delete the bucket can make another of its name, and write anything there.
 Result<std::vector<Object>> CodeMirror::ListCode() const {
   const catalog::ResourcePtr bucket = services_.resources.Get(catalog::BucketResource(bucket_));
-  if (bucket == nullptr || !bucket->internal.contains(kCodeFoldersKey))
+  if (bucket == nullptr || !bucket->internal.contains(catalog::kCodeFoldersKey))
     return Invalid("The environment's bucket, {}, has been deleted", bucket_);
   std::vector<Object> objects;
   for (const std::string_view code : kCodeFolders) {

@@ -23,7 +23,7 @@ Status CheckOwner(const Caller& caller) {
 }
 
 Status CheckUnreserved(const Resource& bucket) {
-  if (!bucket.internal.contains(kCodeFoldersKey)) return Ok();
+  if (!bucket.internal.contains(catalog::kCodeFoldersKey)) return Ok();
   return Invalid("The bucket {} is another environment's", bucket.id());
 }
 
@@ -33,9 +33,10 @@ void ReserveBucket(catalog::ResourceStore& resources, storage::WriteBatch& batch
   const ResourcePtr bucket = resources.Get(catalog::BucketResource(BucketOf(environment)));
   if (bucket == nullptr) return;
   Resource next = *bucket;
-  next.internal.erase(kCodeFoldersKey);
+  next.internal.erase(catalog::kCodeFoldersKey);
   if (reserved) {
-    next.internal[kCodeFoldersKey] = JsonArray(std::begin(kCodeFolders), std::end(kCodeFolders));
+    next.internal[catalog::kCodeFoldersKey] =
+        JsonArray(std::begin(kCodeFolders), std::end(kCodeFolders));
   }
   resources.Put(batch, std::move(next));
 }

@@ -11,7 +11,6 @@ inline constexpr catalog::Kind kEnvironmentKind{"Environment", "composer.environ
 
 // The folders of an environment's bucket whose files Airflow runs.
 inline constexpr std::string_view kCodeFolders[] = {"dags/", "plugins/"};
-inline constexpr std::string_view kCodeFoldersKey = "codeFolders";
 inline constexpr std::string_view kAirflowUser = "admin";
 
 // Checks an environment's name and the document that a client gave, and fills in its defaults.
