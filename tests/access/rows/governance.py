@@ -4,7 +4,7 @@ FOLDER_VIEWER, FOLDER_ADMIN = "resourcemanager.folderViewer", "resourcemanager.f
 ACCOUNT_ADMIN, ACCOUNT_USER = "iam.serviceAccountAdmin", "iam.serviceAccountUser"
 CONTEXT_ADMIN = "accesscontextmanager.policyAdmin"
 TAXONOMIST = "datacatalog.categoryAdmin"
-PROJECT_VIEWER = "bigquery.jobUser"  # one of many that may get a project
+PROJECT_VIEWER = "dataform.codeCreator"  # one of many that may get a project
 
 
 def hierarchy(row):
