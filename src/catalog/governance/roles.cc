@@ -10,7 +10,7 @@ namespace {
 constexpr PredefinedRole kRoles[] = {
     // The basic roles reach tables and objects only through a dataset's or a bucket's own policy.
     {"roles/viewer",
-     "roles/dataflow.viewer roles/composer.user "
+     "roles/dataflow.viewer roles/composer.user roles/dataproc.viewer "
      "roles/browser roles/iam.securityReviewer roles/logging.viewer roles/cloudasset.viewer "
      "roles/datacatalog.viewer roles/dataform.codeViewer roles/datafusion.viewer "
      "roles/secretmanager.viewer roles/cloudfunctions.viewer roles/bigquery.connectionUser "
@@ -21,7 +21,7 @@ constexpr PredefinedRole kRoles[] = {
      "bigquery.dataPolicies.list "
      "storage.buckets.list cloudquotas.quotas.get cloudquotas.quotas.list datalineage.events.get"},
     {"roles/editor",
-     "roles/dataflow.developer roles/composer.admin "
+     "roles/dataflow.developer roles/composer.admin roles/dataproc.editor "
      "roles/viewer roles/iam.serviceAccountUser roles/logging.logWriter bigquery.datasets.create "
      "bigquery.transfers.update roles/dataform.codeEditor roles/datafusion.developer "
      "bigquery.connections.create bigquery.connections.update bigquery.connections.delete "
@@ -201,6 +201,14 @@ constexpr PredefinedRole kRoles[] = {
     {"roles/cloudfunctions.invoker", "cloudfunctions.functions.invoke"},
     {"roles/run.invoker", "cloudfunctions.functions.invoke"},
     {"roles/cloudfunctions.admin", "cloudfunctions.*"},
+    {"roles/dataproc.viewer",
+     "dataproc.clusters.get dataproc.clusters.list dataproc.jobs.get dataproc.jobs.list "
+     "dataproc.batches.get dataproc.batches.list dataproc.operations.get dataproc.operations.list "
+     "dataproc.autoscalingPolicies.get dataproc.autoscalingPolicies.list"},
+    {"roles/dataproc.editor", "dataproc.*"},
+    {"roles/dataproc.admin", "dataproc.*"},
+    {"roles/dataproc.worker",
+     "roles/storage.objectAdmin roles/logging.logWriter storage.buckets.get"},
     {"roles/eventarc.eventReceiver", "eventarc.events.receiveEvent"},
     {"roles/pubsub.publisher", "pubsub.topics.publish"},
     {"roles/storagetransfer.admin", "storagetransfer.*"},

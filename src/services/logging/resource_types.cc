@@ -62,10 +62,16 @@ constexpr ResourceType kTypes[] = {
     {"dataflowJobs", "dataflow", "Job", "google.dataflow.v1beta3.JobsV1Beta3.", false},
     {"environments", "composer", "Environment",
      "google.cloud.orchestration.airflow.service.v1.Environments."},
+    {"clusters", "dataproc", "Cluster", "google.cloud.dataproc.v1.ClusterController."},
+    {"batches", "dataproc", "Batch", "google.cloud.dataproc.v1.BatchController."},
+    {"autoscalingPolicies", "dataproc", "AutoscalingPolicy",
+     "google.cloud.dataproc.v1.AutoscalingPolicyService."},
     {"functions", "cloudfunctions", "Function", "google.cloud.functions.v2.FunctionService."},
 };
-// The one collection whose name is used twice.
+// The collections whose names are used twice.
 constexpr ResourceType kLogBucket = {"buckets", "logging", "LogBucket", kLogging};
+constexpr ResourceType kDataprocJob = {"jobs", "dataproc", "Job",
+                                       "google.cloud.dataproc.v1.JobController."};
 
 }  // namespace
 
@@ -76,6 +82,7 @@ const ResourceType* TypeOfResource(std::string_view name) {
     return nullptr;
   const std::string_view collection = parts[parts.size() - 2];
   if (collection == "buckets" && parts.size() > 2) return &kLogBucket;
+  if (collection == "jobs" && parts.size() > 2 && parts[2] == "regions") return &kDataprocJob;
   const auto* type = std::ranges::find(kTypes, collection, &ResourceType::collection);
   return type == std::end(kTypes) ? nullptr : type;
 }
