@@ -6,6 +6,7 @@
 #include "api/bigquery/routes.h"
 #include "api/console/routes.h"
 #include "api/datacatalog/routes.h"
+#include "api/exports/routes.h"
 #include "api/functions/routes.h"
 #include "api/governance/routes.h"
 #include "api/iceberg/routes.h"
@@ -41,6 +42,7 @@ void AddAllRoutes(Router& router) {
   admin::AddProjectRoutes(router);
   functions::AddRoutes(router);
   iceberg::AddRoutes(router);
+  exports::AddRoutes(router);
   saved_queries::AddRoutes(router);
   pipelines::AddRoutes(router);
   console::AddRoutes(router);

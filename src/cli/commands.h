@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "jobs/cluster/cluster.h"
 
 namespace tarn::cli {
 
@@ -25,6 +26,8 @@ struct ServeOptions {
   std::string tls_certificate;
   std::string tls_key;
   size_t memory_limit = 0;
+  std::string cluster_url;
+  jobs::ClusterOptions cluster;
   bool ephemeral = false;
   bool strict = false;
   bool test_clock = false;

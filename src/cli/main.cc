@@ -136,6 +136,16 @@ class Program {
         .add_option("--memory-limit", serve_.memory_limit, "Such as 4GB; 0 is 3/4 of the machine")
         ->transform(CLI::AsSizeValue(false).description(""))
         ->type_name("SIZE");
+    command.add_option("--cluster", serve_.cluster_url, "Spark Connect, to send large queries to")
+        ->envname("TARN_CLUSTER")
+        ->type_name("URL");
+    command.add_option("--cluster-min-bytes", serve_.cluster.min_bytes, "What a large query reads")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE");
+    command
+        .add_option("--cluster-data", serve_.cluster.data,
+                    "This server's URL as workers reach it, or a folder that they share")
+        ->type_name("URL|DIR");
     command
         .add_option("--init", serve_.init_folder, "Apply a folder of SQL files and buckets once")
         ->check(CLI::ExistingDirectory);

@@ -68,6 +68,14 @@ struct Ports {
   api::http::Descriptor grpc;
 };
 
+Status ConfigureCluster(const ServeOptions& options, const ServerRecord& record,
+                        jobs::Cluster& cluster) {
+  jobs::ClusterOptions settings = options.cluster;
+  if (settings.data.empty()) settings.data = record.Url();
+  TARN_CHECK(cluster.Configure(std::move(settings)));
+  return options.cluster_url.empty() ? Ok() : cluster.Attach(options.cluster_url);
+}
+
 Status Run(const ServeOptions& options, Ports ports, jobs::Warehouse& warehouse,
            const ServerRecord& record) {
   jobs::Services& services = warehouse.services();
@@ -81,6 +89,7 @@ Status Run(const ServeOptions& options, Ports ports, jobs::Warehouse& warehouse,
   if (!options.init_folder.empty()) {
     TARN_CHECK(ApplyInitFolder(services, options.project, options.init_folder));
   }
+  TARN_CHECK(ConfigureCluster(options, record, services.cluster));
   std::unique_ptr<api::http::Server> server = std::move(ports.http);
   server->Start(api.handlers());
   api.ServeGrpc(std::move(ports.grpc));

@@ -3,3 +3,4 @@ include_directories(SYSTEM ${TARN_DUCKDB_SOURCES}/src/include
 tarn_layer(engine tarn_plan duckdb)
 # These files' loops rely on the vectoriser.
 set_source_files_properties(cache/keys.cc subtotal_table.cc PROPERTIES COMPILE_OPTIONS -O3)
+tarn_module(spark spark/module grpc++ grpc gpr protobuf absl::synchronization absl::cord)

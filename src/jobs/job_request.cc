@@ -92,6 +92,9 @@ Status ReadSessionSettings(const JsonObject& settings, JobRequest& request) {
       request.session_id = value;
     } else if (key == "time_zone" || key == "dataset_project_id" || key == "query_label") {
       request.system_variables[key] = Value::String(value);
+    } else if (key == "placement") {
+      if (value != "local" && value != "cluster")
+        return Invalid("The connection property placement is local or cluster, not {}", value);
     } else {
       return NotImplemented(Format("the connection property {}", key));
     }

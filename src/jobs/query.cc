@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "formats/native.h"
 #include "jobs/billing.h"
+#include "jobs/cluster/placement.h"
 #include "jobs/governance/quota.h"
 #include "jobs/lineage/recorder.h"
 #include "jobs/materialized_view.h"
@@ -163,7 +164,10 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
   const Cost estimate = CostOf(plan.uses, true);
   TARN_CHECK(ChargeQuota(context, estimate.bytes_billed));
   const Micros start = context.services.clock.Now();
-  Result<engine::Profile> ran = RunInSlots(context, plan.relation, sink);
+  Result<engine::Profile> ran =
+      statistics == nullptr
+          ? RunInSlots(context, plan.relation, sink)
+          : RunPlaced(context, plan.relation, cost.bytes_processed, sink, *statistics);
   if (ran.ok()) CreditSkippedBlocks(*ran, plan.uses);
   cost = CostOf(plan.uses, false);
   TARN_CHECK(ChargeQuota(context, (ran.ok() ? cost.bytes_billed : 0) - estimate.bytes_billed));

@@ -201,6 +201,8 @@ class QueryEnvironment final : public sql::Environment {
     if (!protection.governed) return {.table = std::move(scanned)};
     context_.dependencies.reset();
     context_.reads_filtered_rows |= !protection.row_filter.empty();
+    for (const auto& mask : protection.masks)
+      context_.masked_columns.emplace(scanned->name, mask.first);
     auto environment = std::make_shared<QueryEnvironment>(snapshot_, table.name.parent());
     environment->resolves_policy_ = true;
     return {.table = std::move(scanned),

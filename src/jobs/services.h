@@ -22,6 +22,7 @@ class Engine;
 
 namespace tarn::jobs {
 
+class Cluster;
 class ExternalCache;
 class JobService;
 class ResultStore;
@@ -45,6 +46,7 @@ struct Services {
   JobService& jobs;
   ExternalCache& external_files;
   ScanTableCache& scan_tables;
+  Cluster& cluster;
 };
 
 }  // namespace tarn::jobs

@@ -7,6 +7,7 @@
 #include "catalog/buckets.h"
 #include "catalog/catalog.h"
 #include "engine/engine.h"
+#include "jobs/cluster/cluster.h"
 #include "jobs/job_service.h"
 #include "jobs/maintenance.h"
 #include "jobs/result_store.h"
@@ -69,6 +70,7 @@ struct Warehouse::Impl {
   TableLocks locks;
   ExternalCache external_files;
   ScanTableCache scan_tables;
+  std::optional<Cluster> cluster;
   std::optional<Services> services;
   JobService jobs;
   std::optional<Maintenance> maintenance;
@@ -97,10 +99,11 @@ Result<std::unique_ptr<Warehouse>> Warehouse::Open(const WarehouseOptions& optio
   TARN_TRY(const std::string spill_folder, parts.directory->Folder("tmp"));
   TARN_TRY(parts.engine, engine::Engine::Start({.spill_folder = spill_folder}, parts.memory));
   parts.results.emplace(*parts.directory, *parts.meta, parts.clock);
+  parts.cluster.emplace(*parts.directory);
   parts.services.emplace(options.strict, parts.clock, parts.memory, *parts.directory, *parts.meta,
                          *parts.tables, *parts.resources, *parts.access, *parts.catalog,
                          *parts.buckets, *parts.engine, *parts.results, parts.locks, parts.jobs,
-                         parts.external_files, parts.scan_tables);
+                         parts.external_files, parts.scan_tables, *parts.cluster);
   TARN_CHECK(parts.jobs.Start(*parts.services));
   parts.maintenance.emplace(*parts.services);
   return std::unique_ptr<Warehouse>(new Warehouse(std::move(impl)));

@@ -2,7 +2,9 @@
 
 import io
 import json
+import pickle
 import shlex
+import subprocess
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -11,7 +13,9 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.google_tools import Shell
 from support.project import Project
+from support.server import ROOT
 
 ANA = "user:ana@example.com"
 VIEWER = f'`roles/bigquery.dataViewer` ON TABLE d.t {{}} "{ANA}"'
@@ -107,36 +111,47 @@ def ana(project):
 
 
 @pytest.fixture
-def catalog(project, monkeypatch):
-    """pyiceberg, whose Cloud Storage client can reach only the test's server."""
-    rest = pytest.importorskip("pyiceberg.catalog.rest")
-    for word in shlex.split(project.server.cli("env").stdout, comments=True):
-        name, is_set, value = word.partition("=")
-        if is_set:
-            monkeypatch.setenv(name, value)
+def pyiceberg(project, tmp_path):
+    """Evaluates Python in pyiceberg's own environment, which can reach only the test's server."""
+    setup = f"source {shlex.quote(str(ROOT))}/tools/setup.sh && environment iceberg"
+    prefix = subprocess.check_output(["bash", "-c", setup], text=True).strip()
     token = project.server.cli("token").stdout.strip()
-    uri = f"{project.server.url}/iceberg"
-    return rest.RestCatalog("tarn", uri=uri, warehouse=project.id, token=token)
+    with subprocess.Popen(
+        [f"{prefix}/bin/python", Path(__file__).with_name("reader.py")],
+        env=Shell(project.server, tmp_path).environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as reader:
+
+        def evaluate(expression):
+            pickle.dump(expression, reader.stdin)
+            reader.stdin.flush()
+            return pickle.load(reader.stdout)
+
+        settings = {"uri": f"{project.server.url}/iceberg", "warehouse": project.id, "token": token}
+        evaluate(f"(catalog := RestCatalog('tarn', **{settings!r})).name")
+        yield evaluate
 
 
-def test_pyiceberg_sees_the_rows_that_sql_sees(project, catalog):
+def test_pyiceberg_sees_the_rows_that_sql_sees(project, pyiceberg):
     fill(project)
-    assert catalog.list_namespaces() == [("d",)]
-    assert catalog.list_tables("d") == [("d", "t")]
-    assert catalog.table_exists("d.t")
-    assert not catalog.table_exists("d.absent")
-    table = catalog.load_table("d.t")
+    assert pyiceberg("catalog.list_namespaces()") == [("d",)]
+    assert pyiceberg("catalog.list_tables('d')") == [("d", "t")]
+    assert pyiceberg("catalog.table_exists('d.t'), catalog.table_exists('d.no')") == (True, False)
+    assert pyiceberg("(table := catalog.load_table('d.t')).name()") == ("d", "t")
     change(project)
-    assert table.scan().to_arrow().num_rows == 30000
-    assert tuples(table.refresh().scan().to_arrow()) == project.rows("SELECT * FROM t ORDER BY n")
-    assert tuples(table.scan("n = 51", ("s",)).to_arrow()) == [("row 51",)]
+    assert pyiceberg("table.scan().to_arrow()").num_rows == 30000
+    rows = project.rows("SELECT * FROM t ORDER BY n")
+    assert tuples(pyiceberg("table.refresh().scan().to_arrow()")) == rows
+    assert tuples(pyiceberg("table.scan('n = 51', ('s',)).to_arrow()")) == [("row 51",)]
     project.run("TRUNCATE TABLE t")
-    assert table.refresh().scan().to_arrow().num_rows == 0
+    assert pyiceberg("table.refresh().scan().to_arrow()").num_rows == 0
 
 
-def test_pyiceberg_reads_every_type(project, catalog):
+def test_pyiceberg_reads_every_type(project, pyiceberg):
     project.run(EVERY_TYPE)
-    assert catalog.load_table("d.t").scan().to_arrow().sort_by("n").to_pylist() == EVERY_ROW
+    table = pyiceberg("catalog.load_table('d.t').scan().to_arrow()")
+    assert table.sort_by("n").to_pylist() == EVERY_ROW
 
 
 def test_files_hold_every_type_under_the_schemas_ids(project):
@@ -221,10 +236,10 @@ def test_an_export_goes_an_hour_after_its_last_load(start_server):
     project = Project(start_server("--test-clock"))
     project.run("CREATE TABLE t AS SELECT 1 AS n")
     loaded, folder = Loaded(project), Path(project.server.data_dir) / "tmp"
-    assert len(list(folder.glob("iceberg-*"))) == 4
+    assert len(list(folder.glob("tarn-export-*"))) == 4
     project.server.call("POST", "/tarn/v1/clock:advance", {"microseconds": 3601 * 10**6})
     assert loaded.fetch(loaded.url)[0] == 401
-    assert list(folder.glob("iceberg-*")) == []
+    assert list(folder.glob("tarn-export-*")) == []
     assert tuples(Loaded(project).table()) == [(1,)]
 
 

@@ -1,6 +1,5 @@
 #include "api/iceberg/routes.h"
 
-#include "api/storage/objects.h"
 #include "catalog/catalog.h"
 #include "jobs/table_reader.h"
 #include "services/iceberg/open_tables.h"
@@ -8,10 +7,7 @@
 namespace tarn::api::iceberg {
 namespace {
 
-using services::iceberg::kBucket;
 using services::iceberg::OpenTables;
-
-// ---- The catalogue ----
 
 std::string_view ExceptionName(const Error& error) {
   switch (error.reason) {
@@ -135,45 +131,8 @@ constexpr Route kCatalogRoutes[] = {
     {"DELETE", "/{rest*}", &RefuseChange},
 };
 
-// ---- The files ----
-
-Result<ReadableFilePtr> OpenFile(const Call& call) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const std::string_view header = call.request.headers.Get("Authorization");
-  const std::string token(StartsWithIgnoreCase(header, kScheme) ? header.substr(kScheme.size())
-                                                                : "");
-  return call.backend.background.Get<OpenTables>().Open(token, call.Argument("file"));
-}
-
-Result<Response> DownloadFile(Call& call) {
-  TARN_TRY(const ReadableFilePtr file, OpenFile(call));
-  Response response = http::MakeResponse(200, "application/octet-stream", "");
-  response.headers.Add("x-goog-generation", "1");
-  return gcs::ServeRange(call, file, std::move(response));
-}
-
-Result<Response> GetFile(Call& call) {
-  if (call.Parameter("alt") == "media") return DownloadFile(call);
-  TARN_TRY(const ReadableFilePtr file, OpenFile(call));
-  return JsonResponse({{"kind", "storage#object"},
-                       {"bucket", kBucket},
-                       {"name", call.Argument("file")},
-                       {"generation", "1"},
-                       {"metageneration", "1"},
-                       {"size", JsonInteger(file->size())}});
-}
-
-// A lease's token stands for the caller.
-constexpr Route kFileRoutes[] = {
-    {"GET", "/storage/v1/b/_iceberg/o/{file}", &GetFile, Audience::kPublic},
-    {"GET", "/download/storage/v1/b/_iceberg/o/{file}", &DownloadFile, Audience::kPublic},
-};
-
 }  // namespace
 
-void AddRoutes(Router& router) {
-  router.Add("/iceberg/v1", kCatalogRoutes, &IcebergError);
-  router.Add("", kFileRoutes);
-}
+void AddRoutes(Router& router) { router.Add("/iceberg/v1", kCatalogRoutes, &IcebergError); }
 
 }  // namespace tarn::api::iceberg

@@ -30,6 +30,12 @@ Status AppendAvroRow(std::string& out, const Schema& schema, AvroForm form, cons
 Result<std::unique_ptr<BatchWriter>> WriteAvro(Schema schema, AvroForm form, Codec codec,
                                                ByteSink sink);
 
+// Further entries of a file's header.
+using AvroMetadata = std::vector<std::pair<std::string, std::string>>;
+// An uncompressed file of `count` records that are already encoded under `schema`, its JSON text.
+std::string EncodeAvroFile(std::string_view schema, AvroMetadata metadata, int64_t count,
+                           std::string_view records);
+
 inline constexpr std::string_view kAvroMagic = "Obj\1";
 inline constexpr size_t kAvroSyncBytes = 16;
 

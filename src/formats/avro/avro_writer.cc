@@ -156,6 +156,29 @@ Status PutField(std::string& out, const Field& field, AvroForm form, Cell cell) 
   return IsNullable(field) && cell.is_null() ? Ok() : PutValue(out, field, form, cell);
 }
 
+std::string EncodeHeader(std::string_view schema, Codec codec, AvroMetadata metadata,
+                         std::string_view sync) {
+  metadata.emplace_back("avro.schema", schema);
+  metadata.emplace_back("avro.codec", codec == Codec::kNone     ? "null"
+                                      : codec == Codec::kSnappy ? "snappy"
+                                                                : "deflate");
+  std::string header(kAvroMagic);
+  PutInteger(header, std::ssize(metadata));
+  for (const auto& [key, value] : metadata) {
+    PutBytes(header, key);
+    PutBytes(header, value);
+  }
+  PutInteger(header, 0);
+  return header += sync;
+}
+
+std::string EncodeBlock(int64_t count, std::string_view bytes, std::string_view sync) {
+  std::string block;
+  PutInteger(block, count);
+  PutBytes(block, bytes);
+  return block += sync;
+}
+
 class AvroWriter final : public BatchWriter {
  public:
   AvroWriter(Schema schema, AvroForm form, Codec codec, ByteSink sink)
@@ -163,16 +186,7 @@ class AvroWriter final : public BatchWriter {
 
   Status WriteHeader() {
     TARN_TRY(const std::string schema, AvroSchema(schema_, form_));
-    std::string header(kAvroMagic);
-    PutInteger(header, 2);
-    PutBytes(header, "avro.schema");
-    PutBytes(header, schema);
-    PutBytes(header, "avro.codec");
-    PutBytes(header, codec_ == Codec::kNone     ? "null"
-                     : codec_ == Codec::kSnappy ? "snappy"
-                                                : "deflate");
-    PutInteger(header, 0);
-    return sink_(header + sync_);
+    return sink_(EncodeHeader(schema, codec_, {}, sync_));
   }
 
   Status Append(const Batch& batch) override {
@@ -195,11 +209,10 @@ class AvroWriter final : public BatchWriter {
       TARN_TRY(compressed, CompressBlock(codec_, block_));
     }
     if (codec_ == Codec::kSnappy) PutFixed(compressed, __builtin_bswap32(Crc32(block_)));
-    std::string out;
-    PutInteger(out, std::exchange(rows_, 0));
-    PutBytes(out, codec_ == Codec::kNone ? block_ : compressed);
+    const std::string out =
+        EncodeBlock(std::exchange(rows_, 0), codec_ == Codec::kNone ? block_ : compressed, sync_);
     block_.clear();
-    return sink_(out += sync_);
+    return sink_(out);
   }
 
   const Schema schema_;
@@ -230,6 +243,13 @@ Result<std::unique_ptr<BatchWriter>> WriteAvro(Schema schema, AvroForm form, Cod
   auto writer = std::make_unique<AvroWriter>(std::move(schema), form, codec, std::move(sink));
   TARN_CHECK(writer->WriteHeader());
   return writer;
+}
+
+std::string EncodeAvroFile(std::string_view schema, AvroMetadata metadata, int64_t count,
+                           std::string_view records) {
+  const std::string sync = RandomBytes(kAvroSyncBytes);
+  return EncodeHeader(schema, Codec::kNone, std::move(metadata), sync) +
+         (count == 0 ? "" : EncodeBlock(count, records, sync));
 }
 
 }  // namespace tarn::formats

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "base/system.h"
 #include "formats/avro/avro.h"
 #include "formats/bytes.h"
 
@@ -110,27 +109,6 @@ void PutIntegers(std::string& out, std::initializer_list<int64_t> values) {
   for (const int64_t value : values) PutInteger(out, value);
 }
 
-// An uncompressed Avro file of `count` encoded records. The values of `header` are strings.
-std::string AvroFile(std::string_view schema, JsonObject header, size_t count,
-                     std::string_view records) {
-  header["avro.schema"] = schema;
-  header["avro.codec"] = "null";
-  header["format-version"] = "2";
-  std::string out(formats::kAvroMagic);
-  PutInteger(out, std::ssize(header));
-  for (const auto& member : header) {
-    PutBytes(out, member.key());
-    PutBytes(out, member.value().get_string());
-  }
-  PutInteger(out, 0);
-  const std::string sync = RandomBytes(formats::kAvroSyncBytes);
-  out += sync;
-  if (count == 0) return out;
-  PutInteger(out, static_cast<int64_t>(count));
-  PutBytes(out, records);
-  return out + sync;
-}
-
 // The same for as long as the table lives, and another once it is replaced.
 std::string TableUuid(const catalog::Table& table) {
   const std::string hex = Format("{:016x}{:016x}", table.resource->created,
@@ -168,13 +146,14 @@ std::string EncodeManifest(const TableSchema& schema, int64_t snapshot_id,
     PutBytes(records, "PARQUET");
     PutIntegers(records, {file.rows, file.bytes});
   }
-  return AvroFile(kManifestSchema,
-                  {{"schema", ToText(schema.json)},
-                   {"schema-id", "0"},
-                   {"partition-spec", "[]"},
-                   {"partition-spec-id", "0"},
-                   {"content", "data"}},
-                  files.size(), records);
+  return formats::EncodeAvroFile(kManifestSchema,
+                                 {{"format-version", "2"},
+                                  {"schema", ToText(schema.json)},
+                                  {"schema-id", "0"},
+                                  {"partition-spec", "[]"},
+                                  {"partition-spec-id", "0"},
+                                  {"content", "data"}},
+                                 std::ssize(files), records);
 }
 
 std::string EncodeManifestList(int64_t snapshot_id, const ListedFile& manifest, size_t files) {
@@ -182,10 +161,11 @@ std::string EncodeManifestList(int64_t snapshot_id, const ListedFile& manifest, 
   PutBytes(record, manifest.url);
   PutIntegers(record, {manifest.bytes, 0, 0, kSequenceNumber, kSequenceNumber, snapshot_id});
   PutIntegers(record, {static_cast<int64_t>(files), 0, 0, manifest.rows, 0, 0});
-  return AvroFile(kManifestListSchema,
-                  {{"snapshot-id", std::to_string(snapshot_id)},
-                   {"sequence-number", std::to_string(kSequenceNumber)}},
-                  files == 0 ? 0 : 1, record);
+  return formats::EncodeAvroFile(kManifestListSchema,
+                                 {{"format-version", "2"},
+                                  {"snapshot-id", std::to_string(snapshot_id)},
+                                  {"sequence-number", std::to_string(kSequenceNumber)}},
+                                 files == 0 ? 0 : 1, record);
 }
 
 JsonObject TableMetadata(const catalog::Table& table, const TableSchema& schema,

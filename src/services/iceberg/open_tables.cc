@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "jobs/table_reader.h"
+#include "storage/data_directory.h"
 
 namespace tarn::services::iceberg {
 namespace {
@@ -12,6 +13,9 @@ constexpr Micros kLeaseLifetime = kHour;
 constexpr size_t kMostLeases = 100'000;
 
 }  // namespace
+
+OpenTables::OpenTables(const Host& host)
+    : services_(host.services), exports_(host.services.directory.files()) {}
 
 Result<Lease> OpenTables::Load(const catalog::Caller& caller, const catalog::TableName& name) {
   TARN_TRY(const catalog::Table table, services_.catalog.GetTable(caller, name, kPermission));
@@ -63,7 +67,7 @@ Result<std::shared_ptr<const TableExport>> OpenTables::Export(const catalog::Tab
     latest = latest_.try_emplace(table.name, std::make_shared<Latest>()).first->second;
   }
   const std::lock_guard lock(latest->mutex);
-  TARN_TRY(auto made, TableExport::Make(services_, table, latest->files.lock()));
+  TARN_TRY(auto made, TableExport::Make(services_, exports_, table, latest->files.lock()));
   latest->files = made;
   return made;
 }

@@ -26,7 +26,7 @@ struct Lease {
 // Thread-safe. Nothing of it outlasts the server.
 class OpenTables final : public Service {
  public:
-  explicit OpenTables(const Host& host) : services_(host.services) {}
+  explicit OpenTables(const Host& host);
 
   // Exports the table's current version, unless that is done. The caller must be allowed to read
   // every row and column.
@@ -46,6 +46,7 @@ class OpenTables final : public Service {
   Result<Lease> FindLease(const std::string& token);
 
   jobs::Services& services_;
+  jobs::Exports exports_;
   std::mutex mutex_;
   std::map<catalog::TableName, std::shared_ptr<Latest>> latest_;
   std::map<std::string, Lease> leases_;

@@ -8,6 +8,7 @@
 
 #include "base/file_system.h"
 #include "catalog/table.h"
+#include "jobs/exports/exports.h"
 #include "jobs/services.h"
 #include "services/iceberg/metadata.h"
 
@@ -22,7 +23,7 @@ class TableExport {
   // Returns `previous`, which may be nullptr, if it is still right. Otherwise the two share the
   // files of unchanged segments. It checks no access.
   static Result<std::shared_ptr<const TableExport>> Make(
-      jobs::Services& services, const catalog::Table& table,
+      jobs::Services& services, jobs::Exports& exports, const catalog::Table& table,
       std::shared_ptr<const TableExport> previous);
 
   const JsonObject& metadata() const { return metadata_; }
@@ -31,27 +32,14 @@ class TableExport {
   Result<ReadableFilePtr> Open(std::string_view object) const;
 
  private:
-  class File;
-  using FilePtr = std::shared_ptr<const File>;
-  struct Part {
-    storage::RowSet deleted;
-    int64_t rows = 0;
-    FilePtr file;
-  };
-
-  // For each segment, a different file with just its live rows, or nullptr.
-  std::vector<FilePtr> FilesOf(const storage::Version& version) const;
-  bool IsOf(const catalog::Table& table) const;
-  Status WriteData(jobs::Services& services, const catalog::Table& table,
-                   const TableExport* reusable);
   Status WriteMetadata(jobs::Services& services, const catalog::Table& table);
   Result<ListedFile> AddFile(jobs::Services& services, std::string_view suffix,
                              std::string_view bytes);
 
   Micros version_time_ = 0;
   TableSchema schema_;
-  std::multimap<uint64_t, Part> parts_;  // by segment id, which an appended copy repeats
-  std::map<std::string, FilePtr, std::less<>> files_;  // by object name
+  std::vector<jobs::ExportFilePtr> data_;                          // one for each segment
+  std::map<std::string, jobs::ExportFilePtr, std::less<>> files_;  // by object name
   JsonObject metadata_;
   std::string metadata_url_;
 };

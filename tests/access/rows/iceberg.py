@@ -13,7 +13,7 @@ def rows(row):
     catalogue("GET", "/{project}/namespaces/{dataset}/tables/{table}", "bigquery.dataViewer")
     catalogue("POST", "/{rest}", ANY_MEMBER, {}, status=403)
     catalogue("DELETE", "/{rest}", ANY_MEMBER, status=403)
-    for prefix in ("", "/download"):  # these take the token that comes with a table
-        row.under(prefix, file="guess")(
-            "GET", "/storage/v1/b/_iceberg/o/{file}", PUBLIC, status=401
-        )
+    for prefix in ("", "/download"):  # these take the token that comes with a table or a query
+        for bucket in ("_iceberg", "_cluster"):
+            files = row.under(f"{prefix}/storage/v1/b/{bucket}/o", file="guess")
+            files("GET", "/{file}", PUBLIC, status=401)
