@@ -48,8 +48,14 @@ def test_size_counts_after_pruning(stranded):
         ("SELECT INTERVAL n DAY FROM t", "the type INTERVAL"),
         ("SELECT COLLATE(s, 'und:ci') FROM t", "a collation"),
         ("SELECT CAST(n / 3 AS STRING) FROM t", "a CAST from FLOAT64 to STRING"),
-        ("SELECT REGEXP_CONTAINS(s, '(x+)+y') FROM t", "the function REGEXP_CONTAINS(STRING, STRING)"),
-        ("SELECT DATE(TIMESTAMP_SECONDS(n), 'Asia/Tokyo') FROM t", "the function DATE(TIMESTAMP, STRING)"),
+        (
+            "SELECT REGEXP_CONTAINS(s, '(x+)+y') FROM t",
+            "the function REGEXP_CONTAINS(STRING, STRING)",
+        ),
+        (
+            "SELECT DATE(TIMESTAMP_SECONDS(n), 'Asia/Tokyo') FROM t",
+            "the function DATE(TIMESTAMP, STRING)",
+        ),
         ("SELECT APPROX_COUNT_DISTINCT(n) FROM t", "the function APPROX_COUNT_DISTINCT(INT64)"),
         ("SELECT n FROM t LIMIT 20000000", "a LIMIT and OFFSET that reach past 10000000 rows"),
         ("DELETE t WHERE MOD(n, 2) = 2", "UPDATE, DELETE or MERGE"),
