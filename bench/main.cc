@@ -29,6 +29,7 @@ constexpr Section kSections[] = {
     {"functions", [](const Settings& all) { Queries(kFunctionsWorkload, all.rows / 10, all); }},
     {"writes", Writes},
     {"transfers", Transfers},
+    {"automation", Automation},
     {"scaling", Scaling},
     {"access", AccessChecks},
     {"soak", Soak, false},

@@ -36,6 +36,8 @@ void Writes(const Settings& settings);
 void Transfers(const Settings& settings);
 // Other features, at a usual size and at ten times that.
 void Scaling(const Settings& settings);
+// How reservations share the machine, and how soon a function acts on an upload.
+void Automation(const Settings& settings);
 // What access checks and audit entries add to a small query.
 void AccessChecks(const Settings& settings);
 // Memory, descriptors, disk and latency over half an hour of mixed work.

@@ -3,7 +3,7 @@ source "$(dirname "$0")/../common.sh"
 
 gcloud storage buckets create gs://market-inbox --location=europe-west1
 bq mk --location=europe-west1 --dataset market
-gcloud functions deploy merge-prices --gen2 --region=europe-west1 --runtime=python312 \
+gcloud functions deploy merge-prices --gen2 --region=europe-west1 --runtime=python311 \
   --source="$here/function" --entry-point=merge_prices --trigger-bucket=market-inbox \
   --memory=512M --max-instances=1
 

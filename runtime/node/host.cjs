@@ -13,29 +13,46 @@ const {buffer} = require('node:stream/consumers');
 const {pathToFileURL} = require('node:url');
 
 const FRAMEWORK = '@google-cloud/functions-framework';
-const manifest = fs.existsSync('package.json') ? JSON.parse(fs.readFileSync('package.json')) : {};
+const readJson = (file) => (fs.existsSync(file) ? JSON.parse(fs.readFileSync(file)) : {});
+const manifest = readJson('package.json');
 const entry = path.resolve(manifest.main ?? (fs.existsSync('function.js') ? 'function.js' : 'index.js'));
 
-// Installs the dependencies, unless the only one is the framework, for which there is a stand-in.
-function build() {
-  const needed = Object.keys(manifest.dependencies ?? {}).filter((name) => name !== FRAMEWORK);
-  if (needed.length > 0 && !fs.existsSync('../built')) {
-    const flags = ['--omit=dev', '--no-audit', '--no-fund', '--loglevel=error'];
-    if (spawnSync('npm', ['install', ...flags], {stdio: 'inherit'}).status !== 0) {
-      console.error('The dependencies could not be installed');
-      process.exit(1);
-    }
-    spawnSync('sync', ['--file-system', '.']);
-    fs.writeFileSync('../built', '');
+// The packages that come with one of Tarn's runtimes. Another Node has none.
+const PROVIDED = path.resolve(process.execPath, '../../functions/node_modules');
+
+// True if the runtime has the version that the function asks for, or has locked.
+function isProvided([name, range]) {
+  const own = readJson(path.join(PROVIDED, name, 'package.json')).version;
+  if (own === undefined) return false;
+  const locked = readJson('package-lock.json').packages?.[`node_modules/${name}`]?.version;
+  const semver = require(path.resolve(PROVIDED, '../../lib/node_modules/npm/node_modules/semver'));
+  return range === 'latest' || semver.satisfies(own, locked ?? range);
+}
+
+// Google's framework is worth fetching only when the network is needed anyway.
+function install() {
+  const listed = Object.entries(manifest.dependencies ?? {});
+  if (listed.every((entry) => entry[0] === FRAMEWORK || isProvided(entry))) return;
+  const flags = ['--omit=dev', '--no-audit', '--no-fund', '--loglevel=error'];
+  if (spawnSync('npm', ['install', ...flags], {stdio: 'inherit'}).status !== 0) {
+    console.error('The dependencies could not be installed');
+    process.exit(1);
   }
-  // Node looks in the folders above too, so an installed framework hides this one.
+  spawnSync('sync', ['--file-system', '.']);
+}
+
+function build() {
+  if (readJson('../built.json').version !== process.version) {
+    install();
+    fs.writeFileSync('../built.json', JSON.stringify({version: process.version}));
+  }
+  // Node looks in the folders above too, so the function's own packages hide these.
+  fs.rmSync('../node_modules', {recursive: true, force: true});
+  if (fs.existsSync(PROVIDED)) return fs.symlinkSync(PROVIDED, '../node_modules');
   const standIn = path.join('..', 'node_modules', FRAMEWORK);
   fs.mkdirSync(standIn, {recursive: true});
-  for (const name of ['index.js', 'testing.js']) {
-    fs.writeFileSync(path.join(standIn, name), name === 'index.js'
-      ? fs.readFileSync(path.join(__dirname, 'framework.cjs'))
-      : "module.exports = require('./index.js');");
-  }
+  fs.copyFileSync(path.join(__dirname, 'framework.cjs'), path.join(standIn, 'index.js'));
+  fs.writeFileSync(path.join(standIn, 'testing.js'), "module.exports = require('./index.js');");
 }
 
 // The function as an http.Server that does not listen.

@@ -1,12 +1,14 @@
 """Stands in for Google's Functions Framework where that is not installed."""
 
 import importlib
+import importlib.util
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable
 from email.message import Message
-from types import SimpleNamespace
-from typing import Any
+from types import ModuleType, SimpleNamespace
+from typing import Any, cast
 from urllib.parse import parse_qsl
 
 Function = Callable[..., Any]
@@ -41,7 +43,7 @@ class _Parameters(dict[str, str]):
 
 
 class Request:
-    """The commonly used part of flask.Request."""
+    """The commonly used part of flask.Request, for a Python without Flask."""
 
     def __init__(self, environment: dict[str, Any]) -> None:
         self.method: str = environment["REQUEST_METHOD"]
@@ -135,11 +137,33 @@ def _call(function: Function, signature: str, request: Request) -> Reply:
     return _reply("OK")
 
 
+def _offer_cloud_events() -> None:
+    """Lets the code import `cloudevents.http.CloudEvent`, as Google's framework does."""
+    if importlib.util.find_spec("cloudevents"):
+        return
+    for name in ("cloudevents", "cloudevents.http", "cloudevents.http.event"):
+        sys.modules[name] = ModuleType(name)
+        vars(sys.modules[name]).update(CloudEvent=CloudEvent, __path__=[])
+
+
+def _flask_application(function: Function) -> Function:
+    flask = importlib.import_module("flask")
+    application = flask.Flask("main", root_path=os.getcwd())
+    methods = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+    application.view_functions["run"] = lambda **_path: function(flask.request)
+    for rule in ("/", "/<path:path>"):
+        application.add_url_rule(rule, "run", methods=methods)
+    return cast(Function, application)
+
+
 def create_app(target: str, source: str, signature_type: str) -> Function:
+    _offer_cloud_events()
     function = getattr(importlib.import_module(source.removesuffix(".py")), target, None)
     if not callable(function):
         sys.exit(f"File {source} is expected to contain a function named '{target}'")
     signature = _signatures.get(target, signature_type)
+    if signature == "http" and importlib.util.find_spec("flask"):
+        return _flask_application(function)
 
     def application(environment: dict[str, Any], start: Function) -> Iterable[bytes]:
         body, status, headers = _call(function, signature, Request(environment))

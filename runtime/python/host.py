@@ -4,13 +4,18 @@ services/functions/instance.h describes the messages on descriptor 3.
 """
 
 import base64
+import importlib.util
 import io
 import json
 import os
 import re
+import shutil
+import site
 import subprocess
 import sys
+import sysconfig
 import traceback
+import venv
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -18,19 +23,19 @@ from urllib.parse import unquote
 
 Application = Callable[[dict[str, Any], Callable[..., None]], Iterable[bytes]]
 
-PACKAGES = Path("../packages").resolve()
+# The function's own packages: a virtual environment that also sees those of the runtime.
+OWN = Path("../environment").resolve()
+PACKAGES = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(OWN)}))
 BUILT = Path("../built")
 FRAMEWORK = re.compile(r"\s*functions[-_.]framework\b", re.IGNORECASE)
-# What Google's framework brings with it, and Tarn's stand-in does not.
-FRAMEWORK_IMPORT = re.compile(
-    rb"^\s*(?:from|import)\s+(?:flask|cloudevents|werkzeug|markupsafe)\b", re.MULTILINE
-)
+# What Google's framework brings with it, and Tarn's stand-in has only if the runtime has Flask.
+FLASK_IMPORT = re.compile(rb"^\s*(?:from|import)\s+(?:flask|werkzeug|markupsafe)\b", re.MULTILINE)
 
 
 def pip(requirements: list[str], *flags: str) -> subprocess.CompletedProcess[str]:
     listing = Path(".tarn-requirements.txt")  # beside any files that it refers to
     listing.write_text("\n".join(requirements))
-    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-input", *flags]
+    command = [str(OWN / "bin/python"), "-m", "pip", "install", "--quiet", "--no-input", *flags]
     command += ["--disable-pip-version-check", "--requirement", str(listing)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     listing.unlink()
@@ -50,20 +55,24 @@ def requirements() -> list[str]:
 
 
 def build() -> None:
-    """Installs the requirements, unless this Python meets them already."""
+    """Installs those of the requirements that the runtime does not meet."""
+    shutil.rmtree(OWN, ignore_errors=True)
     listed = requirements()
-    framework = [line for line in listed if FRAMEWORK.match(line)] or ["functions-framework"]
+    framework = [line for line in listed if FRAMEWORK.match(line)]
     wanted = [line for line in listed if line not in framework]
-    if any(FRAMEWORK_IMPORT.search(path.read_bytes()) for path in Path().rglob("*.py")):
-        wanted += framework
+    sources = (path.read_bytes() for path in Path().rglob("*.py"))
+    if not importlib.util.find_spec("flask") and any(map(FLASK_IMPORT.search, sources)):
+        wanted += framework or ["functions-framework"]
     if not wanted:
         return
-    trial = pip(wanted, "--dry-run", "--no-index", "--report", "-")
-    if trial.returncode == 0 and not json.loads(trial.stdout)["install"]:
-        return
-    installed = pip(wanted, "--upgrade", "--target", str(PACKAGES))
-    if installed.returncode != 0:
-        sys.exit(f"{installed.stderr}The requirements could not be installed")
+    venv.create(OWN, symlinks=True)
+    PACKAGES.mkdir(parents=True, exist_ok=True)
+    (PACKAGES / "runtime.pth").write_text("\n".join(sys.path[1:]))
+    # Google's framework is worth fetching only when the network is needed anyway.
+    if pip(wanted, "--no-index").returncode != 0:
+        installed = pip(wanted + framework)
+        if installed.returncode != 0:
+            sys.exit(f"{installed.stderr}The requirements could not be installed")
     os.sync()
 
 
@@ -71,6 +80,7 @@ def load() -> Application:
     """The function as a WSGI application."""
     here = str(Path(__file__).parent)
     sys.path[:] = [os.getcwd(), str(PACKAGES), *(path for path in sys.path if path != here), here]
+    site.addsitedir(str(PACKAGES))
     import functions_framework  # Google's if it is installed, or else the one beside this file
 
     if not Path("main.py").exists():
@@ -133,6 +143,6 @@ def serve() -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "serve":
         serve()
-    elif not BUILT.exists():
+    elif not BUILT.exists() or BUILT.read_text() != sys.executable + sys.version:
         build()
-        BUILT.touch()
+        BUILT.write_text(sys.executable + sys.version)

@@ -118,6 +118,8 @@ Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Engine::~Engine() = default;
 
+size_t Engine::threads() const { return impl_->workers.count(); }
+
 Result<Profile> Engine::Run(const sql::RelationPtr& relation, const RunOptions& options,
                             const BatchSink& sink) {
   if (options.cancellation != nullptr) TARN_CHECK(options.cancellation->Check());

@@ -1,7 +1,6 @@
 // Runs planned queries. Nothing of DuckDB shows outside engine/duckdb/.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,6 +10,8 @@
 #include "sql/tree.h"
 
 namespace tarn::engine {
+
+class Share;
 
 struct EngineOptions {
   int threads = 0;  // 0: one for each core, as far as the memory allows
@@ -34,10 +35,8 @@ struct Profile {
 
 struct RunOptions {
   const Cancellation* cancellation = nullptr;
-  // Busy queries share the workers' time in proportion to this.
-  double weight = 1;
-  // If set, it takes the place of `weight`, and may change while the query runs.
-  const std::atomic<double>* live_weight = nullptr;
+  // Its claim on the workers. Without one, it has a share of its own of weight 1.
+  Share* share = nullptr;
 };
 
 // Thread-safe.
@@ -52,6 +51,9 @@ class Engine {
   // rather than letting rows pile up. No error holds engine text.
   Result<Profile> Run(const sql::RelationPtr& relation, const RunOptions& options,
                       const BatchSink& sink);
+
+  // How many threads run queries at once.
+  size_t threads() const;
 
  private:
   struct Impl;

@@ -2,10 +2,9 @@
 //
 // A query starts on its caller's thread, so a small one meets no other thread. Workers join in
 // once it proves large. When several large queries run at once their callers stand back, and the
-// workers give each a share of their time in proportion to its weight.
+// workers divide their time among them as their Shares say.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "base/cancellation.h"
+#include "engine/share.h"
 
 namespace tarn::engine {
 
@@ -48,30 +48,51 @@ class Workers {
 
   // Returns when `work` is finished, its output is delivered and no thread is inside it. Gives the
   // CPU time that it took. `cancellation` may be nullptr.
-  Micros Run(Work& work, const std::atomic<double>& weight, const Cancellation* cancellation);
+  Micros Run(Work& work, Share& share, const Cancellation* cancellation);
+
+  size_t count() const { return count_; }
+
+  // A task holds one of these while it waits for something outside the server. If its thread is a
+  // worker, another takes its place meanwhile.
+  class Absence {
+   public:
+    Absence();
+    Absence(const Absence&) = delete;
+    ~Absence();
+  };
 
  private:
   struct Job;
 
-  void Drive(Job& job);
+  Micros Drive(Job& job, Micros charged_until);
   void AskForHelp(Job& job);
   void Serve();
   void Watch();
   // These require the lock.
   bool CallerMayRun(const Job& job) const;
-  Job* Pick();
+  // When its shares let it run again, on the SteadyNow scale.
+  static Micros RestsUntil(const Job& job);
+  // The job to run now, or nullptr. It lowers `wake` to when the first that rests may run.
+  Job* Pick(Micros& wake);
+  Job* PickFairly();
+  void Charge(Job& job, Micros cpu_time, bool by_worker) const;
   void RunSlice(Job& job, std::unique_lock<std::mutex>& lock);
 
+  const size_t count_;
   const std::function<void(bool)> tidy_;
   std::mutex mutex_;
   std::condition_variable tasks_waiting_;
   std::condition_variable watch_needed_;
   std::vector<Job*> jobs_;
-  double virtual_now_ = 0;  // the virtual time of the job picked last
+  std::vector<Job*> ready_;  // those that Pick found
+  Share root_;               // stands for the parent of the shares that have none
+  size_t running_ = 0;       // the workers that are inside a job, and not absent
+  size_t absent_ = 0;
   Micros last_busy_ = 0;
   bool watching_ = false;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
+  std::thread watcher_;
 };
 
 }  // namespace tarn::engine

@@ -107,7 +107,7 @@ struct Context {
   std::function<std::string(std::string_view sql, const Result<Outcome>& outcome, Micros started,
                             JsonObject script_statistics)>
       record_child;
-  // Stages the job's success in the commit that makes its effect durable. Unset in a script.
+  // Stages the job's success, or a script's progress, in the commit that makes its effect durable.
   std::function<void(storage::WriteBatch& batch, const Outcome& outcome)> stage_success;
 
   // A name of one to three parts, completed from the session's temporary tables (`_SESSION.t`

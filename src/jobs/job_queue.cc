@@ -1,7 +1,6 @@
 #include "jobs/job_queue.h"
 
 #include <algorithm>
-#include <chrono>
 
 namespace tarn::jobs {
 namespace {
@@ -25,31 +24,13 @@ JobQueue::Seat* JobQueue::CurrentSeat() { return current_seat; }
 
 void JobQueue::Seat::Move(Slots slots) {
   const std::lock_guard lock(queue_.mutex_);
-  if (slots.pool == pool_->slots.pool) {
-    Rebalance(queue_.PoolOf(std::move(slots)));
-  } else {
+  if (slots.pool != pool_->slots.pool) {
     queue_.Leave(*this);
     Join(*this, queue_.PoolOf(std::move(slots)), project_);
+  } else {
+    queue_.PoolOf(std::move(slots));
   }
   queue_.Wake();
-}
-
-Status JobQueue::Seat::Pay(Micros cpu_time, const Cancellation& cancellation) {
-  constexpr Micros kCheckEvery = 20 * kMillisecond;
-  std::unique_lock lock(queue_.mutex_);
-  if (pool_->slots.ceiling >= 1) return Ok();
-  // The statement has just run, at best on all the cores.
-  const double at_full_speed = static_cast<double>(cpu_time) / static_cast<double>(Cores());
-  const Micros began = SteadyNow() - static_cast<Micros>(at_full_speed);
-  const Micros until = pool_->paid_until =
-      std::max(pool_->paid_until, began) +
-      static_cast<Micros>(at_full_speed / pool_->slots.ceiling);
-  lock.unlock();
-  for (Micros now = SteadyNow(); now < until; now = SteadyNow()) {
-    TARN_CHECK(cancellation.Check());
-    std::this_thread::sleep_for(std::chrono::microseconds(std::min(until - now, kCheckEvery)));
-  }
-  return Ok();
 }
 
 Status JobQueue::Submit(bool batch, std::function<void()> work, Slots slots, const void* key) {
@@ -82,6 +63,7 @@ void JobQueue::Expedite(const void* key) {
 
 JobQueue::Pool& JobQueue::PoolOf(Slots slots) {
   Pool& pool = pools_[slots.pool];
+  pool.share.Set(static_cast<double>(slots.count) / kOnDemandSlots, slots.ceiling);
   pool.slots = std::move(slots);
   return pool;
 }
@@ -92,7 +74,7 @@ std::pair<JobQueue::Pool*, std::deque<JobQueue::Waiting>*> JobQueue::Ready() {
     if (first.first != nullptr || (batch && running_ >= std::max<size_t>(2, Cores()))) break;
     for (auto& [name, pool] : pools_) {
       std::deque<Waiting>& line = batch ? pool.batch : pool.interactive;
-      if (line.empty() || pool.running_count >= pool.slots.concurrency) continue;
+      if (line.empty() || pool.running >= pool.slots.concurrency) continue;
       if (first.first == nullptr || line.front().order < first.second->front().order) {
         first = {&pool, &line};
       }
@@ -114,36 +96,25 @@ void JobQueue::Wake() {
 void JobQueue::Join(Seat& seat, Pool& pool, std::string project) {
   seat.pool_ = &pool;
   seat.project_ = std::move(project);
-  pool.running[seat.project_].push_back(&seat);
-  ++pool.running_count;
-  Rebalance(pool);
+  Project& own = pool.projects.try_emplace(seat.project_, &pool.share).first->second;
+  seat.share_.MoveTo(&own.share);
+  ++own.running;
+  ++pool.running;
 }
 
 void JobQueue::Leave(Seat& seat) {
   Pool& pool = *seat.pool_;
-  std::vector<Seat*>& seats = pool.running[seat.project_];
-  std::erase(seats, &seat);
-  if (seats.empty()) pool.running.erase(seat.project_);
-  --pool.running_count;
-  Rebalance(pool);
+  seat.share_.MoveTo(nullptr);
+  if (--pool.projects.at(seat.project_).running == 0) pool.projects.erase(seat.project_);
+  --pool.running;
   std::erase_if(pools_, [](const auto& entry) {
     const Pool& other = entry.second;
-    return other.running_count == 0 && other.interactive.empty() && other.batch.empty();
+    return other.running == 0 && other.interactive.empty() && other.batch.empty() &&
+           !other.share.InDebt();
   });
 }
 
-void JobQueue::Rebalance(Pool& pool) {
-  for (const auto& [project, seats] : pool.running) {
-    const size_t parts = kOnDemandSlots * pool.running.size() * seats.size();
-    for (Seat* seat : seats) {
-      seat->weight_ = static_cast<double>(pool.slots.count) / static_cast<double>(parts);
-    }
-  }
-}
-
 void JobQueue::Work() {
-  Seat seat(*this);
-  current_seat = &seat;
   std::unique_lock lock(mutex_);
   while (true) {
     wake_.wait(lock, [&] { return Ready().first != nullptr || draining_; });
@@ -151,6 +122,8 @@ void JobQueue::Work() {
     if (pool == nullptr) break;
     Waiting next = std::move(line->front());
     line->pop_front();
+    Seat seat(*this);
+    current_seat = &seat;
     Join(seat, *pool, std::move(next.project));
     ++running_;
     Wake();
@@ -159,8 +132,8 @@ void JobQueue::Work() {
     lock.lock();
     --running_;
     Leave(seat);
+    current_seat = nullptr;
   }
-  current_seat = nullptr;
 }
 
 void JobQueue::Drain() {

@@ -1,7 +1,6 @@
 // The threads that jobs run on, the lines for them, and each running job's share of the machine.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -11,7 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "base/cancellation.h"
+#include "base/result.h"
+#include "engine/share.h"
 
 namespace tarn::jobs {
 
@@ -37,12 +37,10 @@ class JobQueue {
   // A running job's place.
   class Seat {
    public:
-    // Its slots over kOnDemandSlots. It changes as other jobs start and end.
-    const std::atomic<double>& weight() const { return weight_; }
+    // Its claim on the workers, within its project's, within its pool's.
+    engine::Share& share() { return share_; }
     // Brings its slots up to date. In another pool it goes on running, whatever the room there.
     void Move(Slots slots);
-    // Waits until the pool's use of the processors, `cpu_time` included, is within its ceiling.
-    Status Pay(Micros cpu_time, const Cancellation& cancellation);
 
    private:
     friend class JobQueue;
@@ -51,7 +49,7 @@ class JobQueue {
     JobQueue& queue_;
     Pool* pool_ = nullptr;
     std::string project_;
-    std::atomic<double> weight_ = 1;
+    engine::Share share_;
   };
 
   ~JobQueue() { Drain(); }
@@ -74,13 +72,19 @@ class JobQueue {
     const void* key = nullptr;
     std::function<void()> work;
   };
+  struct Project {
+    explicit Project(engine::Share* pool) : share(pool) {}
+
+    engine::Share share;
+    size_t running = 0;
+  };
   struct Pool {
     Slots slots;  // as its latest job found them
+    engine::Share share;
     std::deque<Waiting> interactive;
     std::deque<Waiting> batch;
-    std::map<std::string, std::vector<Seat*>> running;  // by project
-    size_t running_count = 0;
-    Micros paid_until = 0;  // on the SteadyNow scale
+    std::map<std::string, Project> projects;  // those with running work
+    size_t running = 0;
   };
 
   // These require the lock.
@@ -89,13 +93,12 @@ class JobQueue {
   void Wake();
   static void Join(Seat& seat, Pool& pool, std::string project);
   void Leave(Seat& seat);
-  static void Rebalance(Pool& pool);
 
   void Work();
 
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::map<std::string, Pool> pools_;  // those with work
+  std::map<std::string, Pool> pools_;  // those with work, or with a ceiling still to make up for
   std::vector<std::thread> threads_;
   uint64_t next_order_ = 0;
   size_t running_ = 0;

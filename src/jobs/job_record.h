@@ -15,6 +15,10 @@ namespace tarn::jobs {
 // which rises with each commit. Cloud Logging reads them, and trims them.
 inline constexpr std::string_view kJobEndPrefix = "job-end/";
 
+// A script has this in its `statistics` from the commit in which it first changes the rows of a
+// table that is not temporary.
+inline constexpr std::string_view kChangedTables = "changedTables";
+
 struct JobRecord {
   JobName name;
   std::string member;  // who ran it

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/cpu_time.h"
 #include "base/system.h"
 #include "jobs/lineage/link_store.h"
 #include "jobs/lineage/recorder.h"
@@ -86,6 +87,8 @@ void AddQueryLabels(const Session& session, JobRecord& job) {
   }
 }
 
+Json SlotMs(Micros cpu_time) { return JsonInteger(cpu_time / kMillisecond); }
+
 // Once for each job, in the commit that first stages it as done.
 void StageEnd(Services& services, storage::WriteBatch& batch, const JobRecord& job,
               std::span<const lineage::Process> processes) {
@@ -130,7 +133,9 @@ JobRun::JobRun(const catalog::Caller& caller, JobRequest request, Micros now,
 
 JsonObject JobRun::ToJson() const {
   const std::lock_guard lock(mutex_);
-  return record_.resource;
+  JsonObject job = record_.resource;
+  if (share_ != nullptr) MutableObject(job, "statistics")["totalSlotMs"] = SlotMs(share_->used());
+  return job;
 }
 
 std::optional<Error> JobRun::error() const {
@@ -179,6 +184,15 @@ JobRecord JobRun::Ended(const Result<Outcome>& outcome, const std::string& locat
   return ended;
 }
 
+// Whoever finds a script cut short can tell from this whether it is safe to run again.
+void JobRun::StageChange(storage::WriteBatch& batch) {
+  const std::lock_guard lock(mutex_);
+  if (change_staged_) return;
+  MutableObject(record_.resource, "statistics")[kChangedTables] = true;
+  JobLog::Stage(batch, record_, stored_);
+  batch.OnCommit([this] { stored_ = change_staged_ = true; });
+}
+
 std::string JobRun::RecordChild(Context& context, std::string_view sql,
                                 const Result<Outcome>& outcome, Micros started,
                                 JsonObject script_statistics) {
@@ -192,6 +206,7 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
   MarkRunning(child, started);
   MarkDone(child, outcome, context.location, context.services.clock.Now());
   JsonObject& statistics = MutableObject(child.resource, "statistics");
+  DescribeSlots(context, "query", statistics);
   statistics["parentJobId"] = context.job_id;
   statistics["scriptStatistics"] = std::move(script_statistics);
   if (const Json* session = Find(extra_statistics_, "sessionInfo"))
@@ -240,6 +255,7 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
     return RecordChild(context, sql, outcome, started, std::move(statistics));
   };
   context.stage_success = [&](storage::WriteBatch& batch, const Outcome& outcome) {
+    if (context.in_script) return StageChange(batch);
     note_tolerated();
     JobRecord ended = Ended(outcome, context.location, services.clock.Now());
     JobLog::Stage(batch, ended, stored_);
@@ -247,12 +263,18 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
     batch.OnCommit([this] { stored_ = end_staged_ = true; });
   };
   const std::string& kind = request_.kind;
+  const Micros cpu_time_before = ThreadCpuTime();
   Result<Outcome> outcome = kind == "query"
                                 ? RunSql(context, StringAt(context.configuration, "query"))
                             : kind == "load" ? RunLoad(context, context.configuration, upload_)
                             : kind == "copy" ? RunCopy(context)
                                              : RunExtract(context, context.configuration);
   note_tolerated();
+  if (kind != "query") {
+    extra_statistics_["totalSlotMs"] = SlotMs(ThreadCpuTime() - cpu_time_before);
+  } else if (!outcome.ok() && share_ != nullptr) {
+    extra_statistics_["totalSlotMs"] = SlotMs(share_->used());
+  }
   DescribeSlots(context, kind, extra_statistics_);
   location = context.location;
   if (!context.dry_run) lineage_ = lineage::EndStatement(context, record_, outcome);
@@ -264,6 +286,7 @@ void JobRun::Run(Services& services, Sessions& sessions) {
   {
     const std::lock_guard lock(mutex_);
     MarkRunning(record_, services.clock.Now());
+    if (JobQueue::Seat* seat = JobQueue::CurrentSeat()) share_ = &seat->share();
   }
   std::string location = request_.name.location;
   const auto run = [&]() -> Result<Outcome> {
@@ -299,6 +322,7 @@ void JobRun::Finish(Services& services, const Result<Outcome>& outcome,
   }
   std::unique_lock lock(mutex_);
   record_ = std::move(ended);
+  share_ = nullptr;
   if (outcome.ok()) rows_ = outcome->rows;
   done_ = true;
   const std::vector<std::function<void()>> listeners = std::move(listeners_);

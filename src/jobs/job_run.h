@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "engine/share.h"
 #include "jobs/job_record.h"
 #include "jobs/job_request.h"
 #include "jobs/lineage/flow.h"
@@ -40,6 +41,7 @@ class JobRun final : public Job {
   Result<Outcome> RunInSession(Services& services, Session& session, std::string& location);
   std::string RecordChild(Context& context, std::string_view sql, const Result<Outcome>& outcome,
                           Micros started, JsonObject script_statistics);
+  void StageChange(storage::WriteBatch& batch);
   JobRecord Ended(const Result<Outcome>& outcome, const std::string& location, Micros now) const;
   void Finish(Services& services, const Result<Outcome>& outcome, const std::string& location);
 
@@ -56,9 +58,11 @@ class JobRun final : public Job {
   mutable std::condition_variable ended_;
   JobRecord record_;
   RowsPtr rows_;
+  const engine::Share* share_ = nullptr;  // while it runs
   std::vector<std::function<void()>> listeners_;
-  bool stored_ = false;      // read and set only inside a commit
-  bool end_staged_ = false;  // used only inside a commit
+  bool stored_ = false;         // read and set only inside a commit
+  bool end_staged_ = false;     // used only inside a commit
+  bool change_staged_ = false;  // likewise
   std::atomic<bool> done_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "jobs/ddl/definitions.h"
 #include "jobs/metadata/information_schema.h"
+#include "jobs/remote/remote_function.h"
 #include "jobs/result_store.h"
 #include "jobs/table_reader.h"
 #include "jobs/transaction.h"
@@ -90,7 +91,7 @@ class QueryEnvironment final : public sql::Environment {
     if (path.size() == 1) {
       const auto& temporary = context_.session.temporary_routines;
       const auto found = temporary.find(ToLower(path[0]));
-      if (!home_ && found != temporary.end()) return found->second;
+      if (!home_ && found != temporary.end()) return BindRemote(context_, found->second);
     }
     const Result<TableName> name = Resolve(path);
     if (!name.ok() || !context_.services.resources.Get(name->Resource("routines"))) return nullptr;
@@ -101,7 +102,7 @@ class QueryEnvironment final : public sql::Environment {
     routine.environment =
         std::make_shared<QueryEnvironment>(snapshot_, name->parent(), stored->name);
     Depend(stored->etag);
-    return std::make_shared<const sql::Routine>(std::move(routine));
+    return BindRemote(context_, std::make_shared<const sql::Routine>(std::move(routine)));
   }
 
   std::optional<Value> FindParameter(std::string_view name) override {

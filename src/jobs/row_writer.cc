@@ -98,7 +98,7 @@ Status CommitChange(Context& context, catalog::TableChange change, const Outcome
     return context.session.transaction->Write(*change.seen, change.edit);
   }
   std::function<Status(storage::WriteBatch&)> also;
-  if (context.stage_success && !context.in_script) {
+  if (context.stage_success && !(context.in_script && change.name.parent().temporary())) {
     also = [&](storage::WriteBatch& batch) {
       context.stage_success(batch, outcome);
       return Ok();

@@ -25,6 +25,7 @@ namespace tarn::jobs {
 class Cluster;
 class ExternalCache;
 class JobService;
+class RemoteEndpoints;
 class ResultStore;
 class ScanTableCache;
 class TableLocks;
@@ -47,6 +48,7 @@ struct Services {
   ExternalCache& external_files;
   ScanTableCache& scan_tables;
   Cluster& cluster;
+  RemoteEndpoints& remote_endpoints;
 };
 
 }  // namespace tarn::jobs

@@ -83,9 +83,12 @@ Status Transaction::Commit(Context& context) {
                        .edit = {.removed = Difference(*written.base.version, *written.working),
                                 .added = Difference(*written.working, *written.base.version)}});
   }
-  return changes.empty()
-             ? Ok()
-             : context.services.catalog.Commit(context.caller, std::move(changes)).status();
+  if (changes.empty()) return Ok();
+  const auto note = [&](storage::WriteBatch& batch) {
+    if (context.in_script && context.stage_success) context.stage_success(batch, {});
+    return Ok();
+  };
+  return context.services.catalog.Commit(context.caller, std::move(changes), note).status();
 }
 
 Result<Outcome> BeginTransaction(Context& context) {

@@ -10,6 +10,7 @@
 #include "jobs/cluster/cluster.h"
 #include "jobs/job_service.h"
 #include "jobs/maintenance.h"
+#include "jobs/remote/endpoints.h"
 #include "jobs/result_store.h"
 #include "jobs/table_locks.h"
 #include "jobs/table_reader.h"
@@ -71,6 +72,7 @@ struct Warehouse::Impl {
   ExternalCache external_files;
   ScanTableCache scan_tables;
   std::optional<Cluster> cluster;
+  RemoteEndpoints remote_endpoints;
   std::optional<Services> services;
   JobService jobs;
   std::optional<Maintenance> maintenance;
@@ -103,7 +105,8 @@ Result<std::unique_ptr<Warehouse>> Warehouse::Open(const WarehouseOptions& optio
   parts.services.emplace(options.strict, parts.clock, parts.memory, *parts.directory, *parts.meta,
                          *parts.tables, *parts.resources, *parts.access, *parts.catalog,
                          *parts.buckets, *parts.engine, *parts.results, parts.locks, parts.jobs,
-                         parts.external_files, parts.scan_tables, *parts.cluster);
+                         parts.external_files, parts.scan_tables, *parts.cluster,
+                         parts.remote_endpoints);
   TARN_CHECK(parts.jobs.Start(*parts.services));
   parts.maintenance.emplace(*parts.services);
   return std::unique_ptr<Warehouse>(new Warehouse(std::move(impl)));

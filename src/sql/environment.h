@@ -15,6 +15,7 @@
 namespace tarn::sql {
 
 class Environment;
+struct Function;
 
 // A name split at its dots, those inside backticks too: {"project", "dataset", "table"}.
 using Path = std::span<const std::string>;
@@ -44,11 +45,19 @@ struct Routine {
     Mode mode = Mode::kIn;
   };
 
+  // Whoever finds a remote function for a statement fills in how that statement calls it.
+  struct Remote {
+    const Function* function = nullptr;
+    std::shared_ptr<const void> bound;
+    std::string options;  // the API's RemoteFunctionOptions
+  };
+
   std::string name;
   Kind kind = Kind::kScalar;
   std::vector<Parameter> parameters;
   std::optional<Type> result;  // as declared; of a table function, a STRUCT of its columns
   bool javascript = false;
+  std::optional<Remote> remote;
   std::string body;                    // an expression, a query, statements or JavaScript
   std::vector<std::string> libraries;  // JavaScript source that runs before the body
   // Where its body's names resolve. nullptr for a temporary one: the caller's, without variables.

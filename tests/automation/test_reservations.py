@@ -109,15 +109,113 @@ def test_jobs_past_the_concurrency_wait_their_turn(admin, project, wait_for):
     assert "errorResult" not in project.call("GET", second)["status"]
 
 
-def test_a_reservation_that_ignores_idle_slots_is_held_to_its_share(admin, project):
+HEAVY = "SELECT SUM(a * b + RAND()) FROM UNNEST(GENERATE_ARRAY(1, {})) AS a, numbers"
+
+
+@pytest.fixture
+def numbers(project):
+    project.run("CREATE TABLE numbers AS SELECT b FROM UNNEST(GENERATE_ARRAY(1, 5000)) AS b")
+
+
+@pytest.mark.usefixtures("numbers")
+@pytest.mark.parametrize(
+    ("neighbour", "limit"),
+    [
+        ({"slotCapacity": 1_000_000}, {"ignoreIdleSlots": True}),
+        ({"slotCapacity": 1_000_000}, {"maxSlots": 2, "scalingMode": "ALL_SLOTS"}),
+        ({"slotCapacity": 0, "autoscale": {"maxSlots": 1_000_000}}, {"autoscale": {"maxSlots": 1}}),
+    ],
+)
+def test_a_reservation_is_held_to_its_ceiling(admin, project, neighbour, limit):
     """With a millionth of the machine, even a small query cannot end in time."""
+    admin.reserve("large", **neighbour)
+    admin.reserve("small", slotCapacity=1, **limit)
+    admin.assign("small", f"projects/{project.id}")
+    query = {"query": HEAVY.format(200), "defaultDataset": {"datasetId": "d"}}
+    with pytest.raises(ApiError, match="timeout"):
+        project.job({"query": query, "jobTimeoutMs": "300"})
+    admin.call("DELETE", "reservations/large")
+    project.job({"query": query})
+
+
+@pytest.mark.usefixtures("numbers")
+def test_idle_slots_are_lent(admin, project):
     admin.reserve("large", slotCapacity=1_000_000)
     admin.reserve("small", slotCapacity=1)
     admin.assign("small", f"projects/{project.id}")
-    query = {"query": "SELECT SUM(n + RAND()) FROM UNNEST(GENERATE_ARRAY(1, 100000)) AS n"}
-    project.job({"query": query})
-    admin.call(
-        "PATCH", "reservations/small?updateMask=ignore_idle_slots", {"ignore_idle_slots": True}
+    assert project.rows(HEAVY.format(200))[0][0] > 20_100 * 12_502_500
+
+
+def test_sql_defines_slots_and_views_show_them(timed):
+    project, server = timed.project, timed.server
+    home, views = f"{project.id}.region-us", "`region-us`.INFORMATION_SCHEMA"
+    project.run(f"""
+        CREATE CAPACITY `{home}.base` OPTIONS (slot_count = 400, plan = 'FLEX');
+        CREATE RESERVATION `{home}.etl` OPTIONS (slot_capacity = 100, autoscale_max_slots = 50);
+        CREATE RESERVATION IF NOT EXISTS `{home}.etl` OPTIONS (slot_capacity = 1);
+        CREATE ASSIGNMENT `{home}.etl.own`
+          OPTIONS (assignee = 'projects/{project.id}', job_type = 'QUERY')""")
+    assert reservation_of(project) == f"{project.id}:US.etl"
+    server.cli("clock", "advance", "3m")
+    project.run(f"ALTER RESERVATION `{home}.etl` SET OPTIONS (slot_capacity = 200)")
+    [(ddl, *row)] = project.rows(
+        f"SELECT ddl, reservation_name, slot_capacity, autoscale.max_slots FROM {views}.RESERVATIONS"
     )
-    with pytest.raises(ApiError, match="timeout"):
-        project.job({"query": query, "jobTimeoutMs": "500"})
+    assert row == ["etl", 200, 50]
+    assert project.rows(
+        f"SELECT reservation_name, assignee_id, assignee_type FROM {views}.ASSIGNMENTS_BY_PROJECT"
+    ) == [("etl", project.id, "PROJECT")]
+    assert project.rows(f"SELECT slot_count FROM {views}.CAPACITY_COMMITMENTS") == [(400,)]
+    minutes = project.rows(
+        f"SELECT slots_assigned, slots_max_assigned FROM {views}.RESERVATIONS_TIMELINE"
+        " ORDER BY period_start"
+    )
+    assert (minutes[:3], minutes[-1]) == ([(100, 400)] * 3, (200, 400))
+
+    for statement, complaint in [
+        (f"DROP RESERVATION `{home}.etl`", "still has assignments"),
+        (f"CREATE RESERVATION `{project.id}.etl` OPTIONS ()", "must have the form"),
+        (f"CREATE RESERVATION `{home}.b` OPTIONS (slots = 1)", "Unknown option"),
+        (f"ALTER RESERVATION `{home}.etl` SET OPTIONS (max_slots = 900)", "needs a scalingMode"),
+    ]:
+        with pytest.raises(ApiError, match=complaint):
+            project.run(statement)
+    project.run(f"""
+        DROP ASSIGNMENT `{home}.etl.own`; DROP RESERVATION `{home}.etl`;
+        DROP CAPACITY `{home}.base`; DROP CAPACITY IF EXISTS `{home}.base`; {ddl}""")
+    assert project.rows(
+        f"SELECT action, slot_capacity FROM {views}.RESERVATION_CHANGES ORDER BY change_timestamp"
+    ) == [("CREATE", 100), ("UPDATE", 200), ("DELETE", 200), ("CREATE", 200)]
+
+
+def test_defining_and_seeing_slots_take_a_role(project, member):
+    token = member("ana", "bigquery.jobUser")
+    for statement in [
+        "CREATE RESERVATION `region-us.mine` OPTIONS (slot_capacity = 1)",
+        "FROM `region-us`.INFORMATION_SCHEMA.RESERVATIONS",
+        "FROM `region-us`.INFORMATION_SCHEMA.ASSIGNMENT_CHANGES",
+    ]:
+        with pytest.raises(ApiError, match="accessDenied"):
+            project.run(statement, token=token)
+
+
+@pytest.mark.usefixtures("numbers")
+def test_measured_use_gives_a_timeline_and_advice(admin, project):
+    admin.reserve("wide", slotCapacity=100_000)
+    admin.assign("wide", f"projects/{project.id}")
+    job = project.run(HEAVY.format(2000)).job
+    slot_ms = int(job["statistics"]["totalSlotMs"])
+    assert slot_ms > 0
+    assert project.rows(
+        "SELECT SUM(period_slot_ms), MAX_BY(state, period_start), ANY_VALUE(reservation_id)"
+        " FROM `region-us`.INFORMATION_SCHEMA.JOBS_TIMELINE"
+        f" WHERE job_id = '{job['jobReference']['jobId']}'"
+    ) == [(slot_ms, "DONE", f"{project.id}:US.wide")]
+
+    recommender = "recommenders/google.bigquery.capacityCommitments.Recommender"
+    advice = admin.call("GET", f"{recommender}/recommendations/reservation-wide")["content"]
+    overview = advice["overview"]
+    assert overview["totalSlotMs"] >= slot_ms
+    assert 0 < overview["p99Slots"] <= overview["baselineSlots"] + overview["autoscaleMaxSlots"]
+    changes = {one["path"]: one["value"] for one in advice["operationGroups"][0]["operations"]}
+    assert changes["/slotCapacity"] == overview["baselineSlots"] < 100_000

@@ -109,11 +109,35 @@ def test_a_crash_amid_a_backfill_repeats_no_run(timed):
     span = {"startTime": "2024-01-01T00:00:00Z", "endTime": "2024-03-01T00:00:00Z"}
     timed.call("POST", f"{config}:startManualRuns", {"requestedTimeRange": span})
     timed.server.crash_and_restart()
-    states = [run["state"] for run in timed.runs(config)]
-    succeeded = states.count("SUCCEEDED")
-    assert len(states) == 60
-    assert succeeded >= 59
-    assert timed.project.rows("SELECT COUNT(DISTINCT due), COUNT(*) FROM log") == [(succeeded,) * 2]
+    assert [run["state"] for run in timed.runs(config)] == ["SUCCEEDED"] * 60
+    assert timed.project.rows("SELECT COUNT(DISTINCT due), COUNT(*) FROM log") == [(60, 60)]
+
+
+WAIT = "WHILE NOT EXISTS (FROM d.gate) DO END WHILE"
+WRITE = "INSERT d.log VALUES (1)"
+
+
+@pytest.mark.parametrize("halt", ["kill", "stop"])
+@pytest.mark.parametrize(
+    ("script", "state"),
+    [
+        (f"CREATE TEMP TABLE t AS SELECT 1 AS n; {WAIT}; {WRITE}", "SUCCEEDED"),
+        (f"{WRITE}; {WAIT}", "FAILED"),
+        (f"BEGIN TRANSACTION; {WRITE}; COMMIT; {WAIT}", "FAILED"),
+    ],
+)
+def test_a_run_that_is_cut_short_writes_once(timed, wait_for, halt, script, state):
+    project = timed.project
+    project.run("CREATE TABLE log (n INT64); CREATE TABLE gate (n INT64)")
+    config = timed.create(QUERY, {"query": script})
+    waiting = "FROM `region-us`.INFORMATION_SCHEMA.JOBS |> WHERE STARTS_WITH(query, 'NOT EXISTS')"
+    wait_for(lambda: project.rows(waiting), "the script to reach its loop")
+    getattr(timed.server, halt)()
+    timed.server.start()
+    project.run("INSERT gate VALUES (1)")
+    [run] = timed.runs(config)
+    assert run["state"] == state
+    assert project.rows("FROM log") == [(1,)]
 
 
 def test_a_failed_run_says_why(transfers):

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -24,7 +23,6 @@ NODE_MIRROR = """
       res.status(201).set({'X-Reply': 'yes', 'Set-Cookie': 'a=b'}).json({seen});
     });
 """
-needs_node = pytest.mark.skipif(shutil.which("node") is None, reason="node is not installed")
 
 
 def bearer(site, *flags):
@@ -33,7 +31,7 @@ def bearer(site, *flags):
 
 @pytest.mark.parametrize(
     ("files", "runtime"),
-    [(MIRROR, "python312"), pytest.param({"index.js": NODE_MIRROR}, "nodejs22", marks=needs_node)],
+    [(MIRROR, "python312"), ({"index.js": NODE_MIRROR}, "nodejs22")],
     ids=["python", "node"],
 )
 def test_a_request_and_its_response_pass_through_without_credentials(site, files, runtime):
@@ -46,7 +44,6 @@ def test_a_request_and_its_response_pass_through_without_credentials(site, files
     assert json.loads(text)["seen"] == ["PUT", "/a/b", "x&y", large, "teal", None]
 
 
-@needs_node
 def test_a_node_module_takes_events(site):
     manifest = {"type": "module", "dependencies": {"@google-cloud/functions-framework": "^3"}}
     code = """

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import zipfile
 from urllib.parse import urlsplit
 
@@ -58,8 +59,35 @@ def test_requirements_go_into_the_functions_own_folder(site):
     }
     code = "import greeting\ndef main(request): return greeting.TEXT"
     files = {"main.py": code, "requirements.txt": f"./{wheel}", wheel: archive(package)}
-    assert "error" not in create(site, archive(files))
+    content = archive(files)
+    assert "error" not in create(site, content)
     assert site.invoke()[2] == b"hei"
+    download = site.server.call("POST", f"{site.collection}/main:generateDownloadUrl")
+    assert site.server.request("GET", urlsplit(download["downloadUrl"]).path)[2] == content
+
+
+def test_dependencies_go_into_the_functions_own_folder(site):
+    files = {
+        "package.json": json.dumps({"dependencies": {"greeting": "file:vendor"}}),
+        "index.js": "exports.main = (request, response) => response.send(require('greeting'));",
+        "vendor/package.json": json.dumps({"name": "greeting", "version": "1.0.0"}),
+        "vendor/index.js": "module.exports = 'hei';",
+    }
+    site.deploy(files, runtime="nodejs22")
+    assert site.invoke()[2] == b"hei"
+    files["package.json"] = json.dumps({"dependencies": {"greeting": "file:absent.tgz"}})
+    assert "could not be installed" in site.deploy(files, runtime="nodejs22", check=False).stderr
+
+
+def test_with_no_installer_a_function_runs_on_the_machines_python(make_site, monkeypatch, tmp_path):
+    (tmp_path / "python3").symlink_to(sys.executable)
+    monkeypatch.delenv("TARN_PYTHON")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("TARN_CACHE", str(tmp_path / "cache"))
+    site = make_site()
+    site.deploy(HELLO, runtime="python310")
+    assert site.invoke()[2] == b"hello"
+    site.wait_for_line("runs on this machine's python3, not on python310")
 
 
 def test_a_bad_archive_is_refused(site):

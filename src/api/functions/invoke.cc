@@ -8,8 +8,6 @@
 namespace tarn::api::functions {
 namespace {
 
-// No bucket can have this name.
-constexpr std::string_view kPrefix = "/_functions/run";
 constexpr size_t kPrefixSegments = 6;  // with the empty first, the project, location and id
 constexpr size_t kMaxBodyBytes = 32 << 20;
 constexpr Micros kLongestWait = 2 * kHour;
@@ -43,15 +41,9 @@ Result<services::FunctionRequest> Forwarded(Call& call) {
   return forwarded;
 }
 
-// Why a function failed is for its log, not for its callers.
-Response ToAnswer(Result<services::FunctionResponse> result) {
-  if (result.Is(Reason::kRateLimitExceeded))
-    return http::MakeResponse(429, "text/plain", "Rate exceeded\n");
-  if (result.Is(Reason::kTimeout))
-    return http::MakeResponse(504, "text/plain", "The function timed out\n");
-  if (!result.ok()) return http::MakeResponse(503, "text/plain", "The function failed\n");
-  Response response{.status = result->status, .body = std::move(result->body)};
-  for (const auto& [name, value] : result->headers) {
+Response ToAnswer(services::FunctionResponse result) {
+  Response response{.status = result.status, .body = std::move(result.body)};
+  for (const auto& [name, value] : result.headers) {
     if (PassesThrough(name)) response.headers.Add(name, value);
   }
   // A page that it serves must not act with the rights of Tarn's origin.
@@ -82,7 +74,7 @@ class Rendezvous {
 
   Response Answer() {
     const std::lock_guard lock(mutex_);
-    return ToAnswer(result_ ? *std::move(result_) : Error{Reason::kTimeout});
+    return ToAnswer(services::AsHttp(result_ ? *std::move(result_) : Error{Reason::kTimeout}));
   }
 
  private:
@@ -132,13 +124,14 @@ constexpr auto kRoutes = [] {
 
 }  // namespace
 
-void AddInvocationRoutes(Router& router) { router.Add(kPrefix, kRoutes); }
+void AddInvocationRoutes(Router& router) { router.Add(services::kFunctionPath, kRoutes); }
 
 // It never holds the token of a bound endpoint, since users hand it on.
 std::string FunctionUrl(const Call& call, std::string_view name) {
   const std::vector<std::string_view> parts = Split(name, '/');
-  return Format("{}://{}{}/{}/{}/{}", call.request.scheme, call.request.host, kPrefix,
-                http::PercentEncode(parts[1]), http::PercentEncode(parts[3]), parts[5]);
+  return Format("{}://{}{}/{}/{}/{}", call.request.scheme, call.request.host,
+                services::kFunctionPath, http::PercentEncode(parts[1]),
+                http::PercentEncode(parts[3]), parts[5]);
 }
 
 }  // namespace tarn::api::functions

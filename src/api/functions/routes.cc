@@ -2,6 +2,7 @@
 
 #include "api/resource_routes.h"
 #include "services/functions/functions.h"
+#include "services/functions/runtimes.h"
 
 namespace tarn::api::functions {
 namespace {
@@ -133,6 +134,18 @@ Result<Response> Upload(Call& call) {
   return Response();
 }
 
+Result<Response> GenerateDownloadUrl(Call& call) {
+  TARN_TRY(const std::string name, NameInPath(call));
+  TARN_CHECK(FunctionsOf(call).Source(call.caller, name));
+  return JsonResponse({{"downloadUrl", Format("{}/v2/{}:download", call.base_url, name)}});
+}
+
+Result<Response> Download(Call& call) {
+  TARN_TRY(const std::string name, NameInPath(call));
+  TARN_TRY(std::string archive, FunctionsOf(call).Source(call.caller, name));
+  return http::MakeResponse(200, "application/zip", std::move(archive));
+}
+
 Result<Response> ListRuntimes(Call& /*call*/) {
   JsonArray runtimes;
   for (const std::string_view name : services::FunctionRuntimes()) {
@@ -165,6 +178,8 @@ constexpr Route kRoutes[] = {
     {"POST", "/functions:generateUploadUrl", &GenerateUploadUrl},
     {"POST", "/functions", &Create},
     {"GET", "/functions", &List},
+    {"POST", "/functions/{id}:generateDownloadUrl", &GenerateDownloadUrl},
+    {"GET", "/functions/{id}:download", &Download},
     {"GET", "/functions/{id}", &Get},
     {"PATCH", "/functions/{id}", &Update},
     {"DELETE", "/functions/{id}", &Delete},

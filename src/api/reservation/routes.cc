@@ -3,12 +3,12 @@
 #include "api/resource_routes.h"
 #include "api/transfer/camel_body.h"
 #include "base/system.h"
-#include "services/reservation/reservations.h"
+#include "jobs/slots/reservations.h"
 
 namespace tarn::api::reservation {
 namespace {
 
-namespace rules = services::reservation;
+namespace rules = jobs::reservation;
 using catalog::Resource;
 using catalog::ResourcePtr;
 
@@ -93,12 +93,7 @@ Result<Response> DeleteReservation(Call& call) {
 
 Result<Response> DeleteCommitment(Call& call) {
   TARN_TRY(const std::string name, NameInPath(call));
-  TARN_TRY(const ResourcePtr commitment,
-           RegistryOf(call).Get(call.caller, rules::kCommitmentKind, name, "delete"));
-  if (const Micros end = rules::CommitmentEnd(*commitment); call.services.clock.Now() < end) {
-    return Invalid("The commitment cannot be deleted before it ends, at {}", FormatRfc3339(end));
-  }
-  TARN_CHECK(RegistryOf(call).Delete(call.caller, rules::kCommitmentKind, name));
+  TARN_CHECK(rules::DeleteCommitment(call.services, call.caller, name));
   return JsonResponse({});
 }
 
@@ -173,6 +168,9 @@ constexpr Route kRoutes[] = {
 
 }  // namespace
 
-void AddRoutes(Router& router) { router.Add("/v1/projects/{project}/locations", kRoutes); }
+void AddRoutes(Router& router) {
+  router.Add("/v1/projects/{project}/locations", kRoutes);
+  AddRecommenderRoutes(router);
+}
 
 }  // namespace tarn::api::reservation

@@ -6,5 +6,7 @@
 namespace tarn::api::reservation {
 
 void AddRoutes(Router& router);
+// The Recommender API, for slots. AddRoutes adds these too.
+void AddRecommenderRoutes(Router& router);
 
 }  // namespace tarn::api::reservation

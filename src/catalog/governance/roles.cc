@@ -83,7 +83,10 @@ constexpr PredefinedRole kRoles[] = {
      "bigquery.reservationAssignments.list resourcemanager.projects.get"},
     {"roles/bigquery.resourceAdmin",
      "roles/bigquery.resourceViewer bigquery.reservations.* bigquery.capacityCommitments.* "
+     "recommender.bigqueryCapacityCommitmentsRecommendations.* "
      "bigquery.reservationAssignments.*"},
+    {"roles/recommender.bigQueryCapacityCommitmentsViewer",
+     "recommender.bigqueryCapacityCommitmentsRecommendations.*"},
     {"roles/bigquery.admin", "roles/dataform.admin bigquery.*"},
     {"roles/bigquerydatapolicy.admin", "bigquery.dataPolicies.*"},
     {"roles/bigquerydatapolicy.maskedReader", kReadMaskedColumns},

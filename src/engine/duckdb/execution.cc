@@ -237,14 +237,13 @@ Result<Profile> Execute(Database& database, Workers& workers, const Lowered& que
                         std::span<const Type> types, const RunOptions& options,
                         const BatchSink& sink) {
   if (LogsSql()) Log(Severity::kInfo, query.sql);
-  const std::atomic<double> weight = options.weight;
+  Share own_share;
   Micros cpu_time = 0;
   std::optional<Result<std::vector<Stage>>> stages;
   TARN_CHECK(database.WithSession([&](Session& session) {
     Execution execution(session, query, types, sink);
-    cpu_time =
-        workers.Run(execution, options.live_weight != nullptr ? *options.live_weight : weight,
-                    options.cancellation);
+    cpu_time = workers.Run(execution, options.share != nullptr ? *options.share : own_share,
+                           options.cancellation);
     stages.emplace(execution.Finish(options.cancellation));
     return execution.health();
   }));

@@ -7,6 +7,7 @@
 #include "jobs/materialized_view.h"
 #include "jobs/query.h"
 #include "jobs/query_environment.h"
+#include "jobs/remote/remote_function.h"
 #include "jobs/script/script_check.h"
 #include "jobs/transfer/transfer.h"
 #include "sql/analyzer/analyzer.h"
@@ -209,11 +210,13 @@ Status CompleteDraft(Services& services, const catalog::Caller& caller, const Ta
 }
 
 Status CompleteRoutine(Context& context, const TableName& name, JsonObject& routine) {
-  TARN_CHECK(RefuseUnknown(routine, "routine",
-                           "etag routineReference creationTime lastModifiedTime routineType "
-                           "language arguments returnType returnTableType importedLibraries "
-                           "definitionBody description determinismLevel strictMode"));
+  TARN_CHECK(RefuseUnknown(
+      routine, "routine",
+      "etag routineReference creationTime lastModifiedTime routineType "
+      "language arguments returnType returnTableType importedLibraries "
+      "definitionBody description determinismLevel strictMode remoteFunctionOptions"));
   TARN_TRY(const Routine parsed, RoutineFromJson(context, name, routine));
+  if (parsed.remote) return CheckRemoteDefinition(context, parsed);
   routine["language"] = parsed.javascript ? "JAVASCRIPT" : "SQL";
   if (parsed.kind == Routine::Kind::kProcedure) {
     return CheckProcedure(context, parsed, BoolAt(routine, "strictMode", true));
@@ -250,6 +253,7 @@ Result<Routine> DescribeRoutine(const TableName& name, const JsonObject& routine
     TARN_TRY(parsed.result, TypeFromStandardSqlJson(ObjectAt(routine, "returnType")));
   }
   TARN_CHECK(CheckSignature(parsed));
+  TARN_CHECK(DescribeRemote(routine, parsed));
   return parsed;
 }
 

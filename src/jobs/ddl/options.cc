@@ -41,6 +41,9 @@ constexpr Owners kColumn = Of(OptionsOf::kColumn);
 constexpr Owners kFunction = Of(OptionsOf::kFunction);
 constexpr Owners kProcedure = Of(OptionsOf::kProcedure);
 constexpr Owners kIndex = Of(OptionsOf::kSearchIndex);
+constexpr Owners kCapacity = Of(OptionsOf::kCapacity);
+constexpr Owners kReservation = Of(OptionsOf::kReservation);
+constexpr Owners kAssignment = Of(OptionsOf::kAssignment);
 constexpr Owners kFiles = Of(OptionsOf::kFiles);
 constexpr Owners kAnyTable = kTable | kExternal | Of(OptionsOf::kSnapshot) | kView | kMaterialized;
 // Describes files: its member is within an external table's externalDataConfiguration.
@@ -61,7 +64,7 @@ constexpr OptionSpec kOptions[] = {
     {"expiration_timestamp", kAnyTable, kTimestamp, "expirationTime"},
     {"friendly_name", kSchema | kAnyTable, kString, "friendlyName"},
     {"description", kSchema | kAnyTable | kColumn | kFunction | kProcedure, kString, "description"},
-    {"labels", kSchema | kAnyTable, kLabels, "labels"},
+    {"labels", kSchema | kAnyTable | kReservation, kLabels, "labels"},
     {"location", kSchema, kString, "location"},
     {"max_time_travel_hours", kSchema, kInteger, "maxTimeTravelHours"},
     {"storage_billing_model", kSchema, kWord, "storageBillingModel"},
@@ -75,6 +78,9 @@ constexpr OptionSpec kOptions[] = {
      "materializedView.allowNonIncrementalDefinition"},
     {"rounding_mode", kColumn, kWord, "roundingMode"},
     {"library", kFunction, kStrings, "importedLibraries"},
+    {"endpoint", kFunction, kString, "remoteFunctionOptions.endpoint"},
+    {"user_defined_context", kFunction, kLabels, "remoteFunctionOptions.userDefinedContext"},
+    {"max_batching_rows", kFunction, kInteger, "remoteFunctionOptions.maxBatchingRows"},
     {"data_governance_type", kFunction, kWord, "dataGovernanceType"},
     {"strict_mode", kProcedure, kBool, "strictMode"},
     {"analyzer", kIndex, kWord, "analyzer"},
@@ -82,6 +88,19 @@ constexpr OptionSpec kOptions[] = {
     {"data_types", kIndex, kStrings, "dataTypes"},
     {"default_index_column_granularity", kIndex, kWord, "defaultGranularity"},
     {"index_granularity", Of(OptionsOf::kIndexColumn), kWord, "granularity"},
+
+    {"slot_count", kCapacity, kInteger, "slotCount"},
+    {"plan", kCapacity, kWord, "plan"},
+    {"renewal_plan", kCapacity, kWord, "renewalPlan"},
+    {"edition", kCapacity | kReservation, kWord, "edition"},
+    {"slot_capacity", kReservation, kInteger, "slotCapacity"},
+    {"ignore_idle_slots", kReservation, kBool, "ignoreIdleSlots"},
+    {"target_job_concurrency", kReservation, kInteger, "concurrency"},
+    {"autoscale_max_slots", kReservation, kInteger, "autoscale.maxSlots"},
+    {"max_slots", kReservation, kInteger, "maxSlots"},
+    {"scaling_mode", kReservation, kWord, "scalingMode"},
+    {"assignee", kAssignment, kString, "assignee"},
+    {"job_type", kAssignment, kWord, "jobType"},
 
     {"format", kSource, kWord, "sourceFormat"},
     {"uris", kSource, kStrings, "sourceUris"},
@@ -125,12 +144,13 @@ constexpr OptionSpec kOptions[] = {
     {"enable_fine_grained_mutations", kTable},
     {"failover_reservation", kSchema},
     {"file_format", kTable},
-    {"is_primary", kSchema},
+    {"is_primary", kSchema | kReservation},
     {"kms_key_name", kAnyTable},
     {"object_metadata", kSource},
     {"primary_replica", kSchema},
     {"privacy_policy", kView},
     {"projection_fields", kSource},
+    {"secondary_location", kReservation},
     {"sheet_range", kSource},
     {"storage_uri", kTable},
     {"table_format", kTable},

@@ -22,6 +22,9 @@ enum class OptionsOf {
   kProcedure,
   kSearchIndex,
   kIndexColumn,
+  kCapacity,
+  kReservation,
+  kAssignment,
   kFiles,  // LOAD DATA's FROM FILES: a JobConfigurationLoad
 };
 

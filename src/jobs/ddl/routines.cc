@@ -1,8 +1,10 @@
 // CREATE and DROP, for functions, table functions and procedures.
+#include "catalog/governance/kinds.h"
 #include "jobs/ddl/ddl.h"
 #include "jobs/ddl/definitions.h"
 #include "jobs/ddl/targets.h"
 #include "jobs/query_environment.h"
+#include "jobs/remote/remote_function.h"
 #include "jobs/script/scoped_value.h"
 #include "sql/analyzer/analyzer.h"
 #include "values/schema_json.h"
@@ -57,12 +59,20 @@ Result<std::string> LanguageOf(const ast::CreateRoutine& statement) {
 
 Result<JsonObject> RoutineDocument(Context& context, const ast::CreateRoutine& statement,
                                    std::string_view text) {
-  if (!statement.connection.empty()) return NotImplemented("routines WITH CONNECTION");
   const Object object = statement.head.object;
   JsonObject routine;
   routine["routineType"] = RoutineType(object, statement.aggregate);
-  TARN_TRY(routine["language"], LanguageOf(statement));
-  routine["definitionBody"] = statement.code ? *statement.code : statement.body.In(text);
+  const std::string_view body = statement.code ? *statement.code : statement.body.In(text);
+  if (statement.connection.empty() || !body.empty()) {
+    TARN_TRY(routine["language"], LanguageOf(statement));
+    routine["definitionBody"] = body;
+  }
+  if (!statement.connection.empty()) {
+    if (!statement.language.empty())
+      return NotImplemented("routines WITH CONNECTION in a LANGUAGE");
+    TARN_TRY(MutableObject(routine, "remoteFunctionOptions")["connection"],
+             catalog::ConnectionResource(statement.connection.ToString(), context.project));
+  }
   JsonArray arguments;
   for (const ast::RoutineParameter& parameter : statement.parameters) {
     TARN_TRY(arguments.emplace_back(nullptr), ArgumentToJson(parameter));
@@ -87,7 +97,7 @@ Result<JsonObject> RoutineDocument(Context& context, const ast::CreateRoutine& s
 Status CheckInPlace(const ast::CreateRoutine& statement, JsonObject& document,
                     const std::function<Status(JsonObject&)>& check) {
   Status checked = check(document);
-  if (checked.ok() || statement.code) return checked;
+  if (checked.ok() || statement.code || !statement.connection.empty()) return checked;
   JsonObject placed = document;
   placed["definitionBody"] = std::string(statement.body_at.line - 1, '\n')
                                  .append(statement.body_at.column - 1, ' ')
@@ -114,6 +124,7 @@ Result<Outcome> CreateTemporary(Context& context, const ast::CreateRoutine& stat
   }
   const auto define = [&](const JsonObject& definition) -> Status {
     TARN_TRY(sql::Routine routine, RoutineFromJson(context, name, definition));
+    if (routine.remote) TARN_CHECK(CheckRemoteDefinition(context, routine));
     const ScopedValue no_variables(context.session.variables, {});
     TARN_CHECK(sql::AnalyzeRoutine(*MakeEnvironment(context), routine));
     routines[ToLower(name.table)] = std::make_shared<const sql::Routine>(std::move(routine));

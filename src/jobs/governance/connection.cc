@@ -4,14 +4,13 @@
 
 namespace tarn::jobs {
 
-Result<catalog::Caller> FileReader(const Context& context, const JsonObject& external,
-                                   std::string_view project, bool defining) {
-  TARN_TRY(const std::string reference, GetString(external, "connectionId"));
-  if (reference.empty()) return context.caller;
+Result<catalog::Caller> ConnectionAccount(const Context& context, std::string_view reference,
+                                          std::string_view project, std::string_view verb) {
   TARN_TRY(const std::string name, catalog::ConnectionResource(reference, project));
-  if (defining)
-    TARN_CHECK(
-        context.services.access.Check(context.caller, "bigquery.connections.delegate", name));
+  if (!verb.empty()) {
+    TARN_CHECK(context.services.access.Check(context.caller,
+                                             Format("bigquery.connections.{}", verb), name));
+  }
   const catalog::ResourcePtr connection = context.services.resources.Get(name);
   if (!connection) return MakeError(Reason::kNotFound, "Not found: Connection {}", reference);
   if (!context.location.empty() && !EqualsIgnoreCase(Split(name, '/')[3], context.location)) {
@@ -23,6 +22,13 @@ Result<catalog::Caller> FileReader(const Context& context, const JsonObject& ext
       Format("serviceAccount:{}",
              StringAt(ObjectAt(connection->document, "cloudResource"), "serviceAccountId"));
   return account;
+}
+
+Result<catalog::Caller> FileReader(const Context& context, const JsonObject& external,
+                                   std::string_view project, bool defining) {
+  TARN_TRY(const std::string reference, GetString(external, "connectionId"));
+  if (reference.empty()) return context.caller;
+  return ConnectionAccount(context, reference, project, defining ? "delegate" : "");
 }
 
 }  // namespace tarn::jobs

@@ -4,6 +4,7 @@
 
 #include "jobs/ddl/targets.h"
 #include "jobs/metadata/views.h"
+#include "jobs/remote/remote_function.h"
 #include "sql/syntax/lexer.h"
 #include "values/text/literal.h"
 
@@ -195,7 +196,7 @@ std::string ClausesText(catalog::TableDefinition& table) {
 std::string DocumentOptions(OptionsOf owner, const JsonObject& document) {
   std::vector<OptionText> options = ReadOptions(owner, document);
   for (OptionText& option : options) {
-    if (option.name != "labels") continue;
+    if (option.name != "labels" && option.name != "user_defined_context") continue;
     for (size_t at = 0; (at = option.value.find("STRUCT(", at)) != std::string::npos;) {
       option.value.erase(at, std::string_view("STRUCT").size());
     }
@@ -262,6 +263,10 @@ std::string RoutineDdl(const catalog::TableName& name, const Routine& routine,
                   block ? routine.body : Format("BEGIN\n{}\nEND", routine.body));
   }
   const std::string options = DocumentOptions(OptionsOf::kFunction, document);
+  if (routine.remote) {
+    return Format("{}\nREMOTE WITH CONNECTION {}{};", text, QuoteName(ConnectionOf(document)),
+                  options);
+  }
   const std::string_view level = StringAt(document, "determinismLevel");
   if (routine.javascript && level.ends_with("DETERMINISTIC")) {
     text += level.starts_with("NOT") ? " NOT DETERMINISTIC" : " DETERMINISTIC";

@@ -65,10 +65,9 @@ constexpr std::string_view kRegionPrefix = "region-";
 
 // BigQuery's views that Tarn does not have, by how their names start.
 constexpr std::string_view kMissingViews[] = {
-    "ASSIGNMENT",     "BI_CAPACIT",    "CAPACITY_", "EFFECTIVE_",      "INSIGHTS",
-    "JOBS_",          "ORGANIZATION_", "PROJECT_",  "RECOMMENDATIONS", "RESERVATION",
-    "SCHEMATA_",      "SEARCH_INDEX",  "SESSIONS",  "SHARED_DATASET",  "STREAMING_",
-    "TABLE_STORAGE_", "VECTOR_INDEX",  "WRITE_API_"};
+    "BI_CAPACIT",      "EFFECTIVE_",     "INSIGHTS",     "ORGANIZATION_", "PROJECT_",
+    "RECOMMENDATIONS", "SCHEMATA_",      "SEARCH_INDEX", "SESSIONS",      "SHARED_DATASET",
+    "STREAMING_",      "TABLE_STORAGE_", "VECTOR_INDEX", "WRITE_API_"};
 
 std::optional<int64_t> AsInteger(const Json& json) {
   if (json.is_string()) return ParseInteger(json.get_string());
@@ -122,8 +121,9 @@ Result<RowsPtr> Produce(const View& view, const Scope& scope) {
 }
 
 Result<const View*> FindView(const std::string& name) {
-  for (const std::span<const View> views : {metadata::TableViews(), metadata::RoutineViews(),
-                                            metadata::JobViews(), metadata::AccessViews()}) {
+  for (const std::span<const View> views :
+       {metadata::TableViews(), metadata::RoutineViews(), metadata::JobViews(),
+        metadata::ReservationViews(), metadata::AccessViews()}) {
     const auto found = std::ranges::find(views, name, &View::name);
     if (found != views.end()) return &*found;
   }

@@ -4,6 +4,7 @@
 #include "jobs/job_service.h"
 #include "jobs/metadata/views.h"
 #include "jobs/slots/slots.h"
+#include "jobs/slots/usage.h"
 
 namespace tarn::jobs::metadata {
 namespace {
@@ -83,10 +84,7 @@ JsonObject JobRow(const JsonObject& job) {
   const bool query = StringAt(row, "job_type") == "QUERY";
   row["priority"] = !priority.empty() ? priority : query ? "INTERACTIVE" : "BATCH";
   if (StringAt(row, "statement_type") == "SCRIPT") row.erase("cache_hit");
-  JsonArray& labels = row["labels"].emplace_array();
-  for (const auto& label : ObjectAt(configuration, "labels")) {
-    labels.emplace_back(JsonObject{{"key", label.key()}, {"value", label.value()}});
-  }
+  row["labels"] = LabelsOf(configuration);
   return row;
 }
 
@@ -138,6 +136,51 @@ Status JobsAcrossProjects(const Scope& scope, const AddRow& add) {
   return Ok();
 }
 
+// A row for each second of a job's life, from its row in JOBS.
+void AddSeconds(JsonObject row, int64_t now_ms, const AddRow& add) {
+  const bool done = StringAt(row, "state") == "DONE";
+  const int64_t end = IntegerAt(row, "end_time", now_ms);
+  const int64_t start = IntegerAt(row, "start_time", end);
+  for (const std::string_view time : {"creation_time", "start_time", "end_time"}) {
+    row[Format("job_{}", time)] = At(row, time);
+  }
+  const auto add_period = [&](int64_t second, int64_t slot_ms, std::string_view state) {
+    row["period_start"] = second;
+    row["period_slot_ms"] = slot_ms;
+    row["state"] = state;
+    add(row);
+  };
+  const std::string last_state(StringAt(row, "state"));
+  SpreadOverSeconds(IntegerAt(row, "creation_time"), start, 0, [&](int64_t second, int64_t none) {
+    if (second + 1000 <= start) add_period(second, none, "PENDING");
+  });
+  SpreadOverSeconds(start, end, IntegerAt(row, "total_slot_ms"), [&](int64_t second, int64_t part) {
+    add_period(second, part, done && second + 1000 <= end ? "RUNNING" : last_state);
+  });
+}
+
+template <Status (*kJobs)(const Scope&, const AddRow&)>
+Status Timeline(const Scope& scope, const AddRow& add) {
+  const int64_t now_ms = scope.context.services.clock.Now() / kMillisecond;
+  return kJobs(scope, [&](const JsonObject& row) { AddSeconds(row, now_ms, add); });
+}
+
+#define TARN_TIMELINE_COLUMNS                                                                \
+  "period_start TIMESTAMP, period_slot_ms INT64, project_id STRING, project_number INT64, "  \
+  "user_email STRING, principal_subject STRING, job_id STRING, job_type STRING, "            \
+  "labels ARRAY<STRUCT<key STRING, value STRING>>, statement_type STRING, priority STRING, " \
+  "parent_job_id STRING, job_creation_time TIMESTAMP, job_start_time TIMESTAMP, "            \
+  "job_end_time TIMESTAMP, state STRING, reservation_id STRING, "                            \
+  "reservation_group_path ARRAY<STRING>, edition STRING, total_bytes_billed INT64, "         \
+  "total_bytes_processed INT64, "                                                            \
+  "error_result STRUCT<reason STRING, location STRING, debug_info STRING, message STRING>, " \
+  "cache_hit BOOL, period_shuffle_ram_usage_ratio FLOAT64, "                                 \
+  "period_estimated_runnable_units INT64, transaction_id STRING"
+
+constexpr std::string_view kTimelineColumns = TARN_TIMELINE_COLUMNS;
+constexpr std::string_view kWiderTimelineColumns =
+    TARN_TIMELINE_COLUMNS ", folder_numbers ARRAY<INT64>";
+
 // Beyond a project, the text of queries is not shown.
 constexpr std::string_view kProjectColumns = TARN_JOB_COLUMNS ", query STRING";
 constexpr std::string_view kWiderColumns = TARN_JOB_COLUMNS ", folder_numbers ARRAY<INT64>";
@@ -148,9 +191,24 @@ constexpr View kViews[] = {
     {"JOBS_BY_USER", View::kRegion, kProjectColumns, Jobs<false>},
     {"JOBS_BY_FOLDER", View::kRegion, kWiderColumns, JobsAcrossProjects<false>},
     {"JOBS_BY_ORGANIZATION", View::kRegion, kWiderColumns, JobsAcrossProjects<true>},
+    {"JOBS_TIMELINE", View::kRegion, kTimelineColumns, Timeline<Jobs<true>>},
+    {"JOBS_TIMELINE_BY_PROJECT", View::kRegion, kTimelineColumns, Timeline<Jobs<true>>},
+    {"JOBS_TIMELINE_BY_USER", View::kRegion, kTimelineColumns, Timeline<Jobs<false>>},
+    {"JOBS_TIMELINE_BY_FOLDER", View::kRegion, kWiderTimelineColumns,
+     Timeline<JobsAcrossProjects<false>>},
+    {"JOBS_TIMELINE_BY_ORGANIZATION", View::kRegion, kWiderTimelineColumns,
+     Timeline<JobsAcrossProjects<true>>},
 };
 
 }  // namespace
+
+JsonArray LabelsOf(const JsonObject& resource) {
+  JsonArray labels;
+  for (const auto& label : ObjectAt(resource, "labels")) {
+    labels.emplace_back(JsonObject{{"key", label.key()}, {"value", label.value()}});
+  }
+  return labels;
+}
 
 std::span<const View> JobViews() { return kViews; }
 

@@ -4,6 +4,7 @@
 #include "jobs/ddl/options.h"
 #include "jobs/metadata/ddl_text.h"
 #include "jobs/metadata/views.h"
+#include "jobs/remote/remote_function.h"
 
 namespace tarn::jobs::metadata {
 namespace {
@@ -50,10 +51,11 @@ void Routines(const StoredRoutine& stored, const AddRow& add) {
        {"routine_name", name.table},
        {"routine_type", RoutineKindName(routine.kind)},
        {"data_type", stored.ResultType()},
-       {"routine_body", routine.javascript ? "EXTERNAL" : "SQL"},
+       {"routine_body", routine.javascript || routine.remote ? "EXTERNAL" : "SQL"},
        {"routine_definition", routine.body},
        {"external_language", NullIfEmpty(routine.javascript ? "JAVASCRIPT" : "")},
        {"is_deterministic", NullIfEmpty(level.empty() ? "" : YesNo(level == "DETERMINISTIC"))},
+       {"connection", NullIfEmpty(ConnectionOf(resource.document))},
        {"created", resource.created / kMillisecond},
        {"last_altered", resource.updated / kMillisecond},
        {"ddl", RoutineDdl(name, routine, resource.document)}});

@@ -38,6 +38,7 @@ std::span<const View> TableViews();
 const View& LegacyTablesView();  // __TABLES__
 std::span<const View> RoutineViews();
 std::span<const View> JobViews();
+std::span<const View> ReservationViews();
 std::span<const View> AccessViews();
 
 // Each table of the scope. `accessDenied` unless the caller may list and describe them.
@@ -52,6 +53,8 @@ JsonObject With(JsonObject row, const JsonObject& more);
 // A row of option_name, option_type and option_value for each that `document` has set.
 void AddOptions(const AddRow& add, OptionsOf owner, const JsonObject& document);
 Json ProjectNumber(const Scope& scope);
+// The `labels` of a resource, as an array of keys and values.
+JsonArray LabelsOf(const JsonObject& resource);
 // The objects in the array at `key`.
 std::vector<const JsonObject*> ObjectsAt(const JsonObject& object, std::string_view key);
 

@@ -7,6 +7,7 @@
 #include "jobs/governance/statements.h"
 #include "jobs/query.h"
 #include "jobs/query_environment.h"
+#include "jobs/slots/statements.h"
 #include "sql/analyzer/analyzer.h"
 
 namespace tarn::jobs {
@@ -124,6 +125,9 @@ struct Dispatch {
     return RunDropRowPolicy(context, node);
   }
   Result<Outcome> operator()(const ast::Grant& node) const { return RunGrant(context, node); }
+  Result<Outcome> operator()(const ast::SlotDefinition& node) const {
+    return RunSlotDefinition(context, node);
+  }
   Result<Outcome> operator()(const ast::Unparsed& node) const { return NotImplemented(node.what); }
 
   template <typename Procedural>
@@ -143,7 +147,7 @@ bool IsDdl(const ast::Statement& statement) {
   return IsAnyOf<ast::CreateSchema, ast::UndropSchema, ast::CreateTable, ast::CreateView,
                  ast::CreateRoutine, ast::Drop, ast::Alter, ast::CreateSearchIndex,
                  ast::DropSearchIndex, ast::CreateRowAccessPolicy, ast::DropRowAccessPolicy,
-                 ast::Grant, ast::Unparsed>(statement);
+                 ast::Grant, ast::SlotDefinition, ast::Unparsed>(statement);
 }
 
 bool CreatesTemporaryFunction(const ast::Statement& statement) {

@@ -22,19 +22,23 @@ ResourcePtr FindReservation(const ResourceStore& resources, const std::string& p
   return nullptr;
 }
 
-// The slots that stand for the whole machine: all that the reservation's project has reserved, or
-// has committed to, in its location.
-int64_t MachineSlots(const ResourceStore& resources, const catalog::Resource& reservation) {
-  const std::string home = reservation.name.substr(0, reservation.name.rfind("/reservations/"));
-  int64_t reserved = 0;
-  for (const ResourcePtr& other : resources.List(home + "/reservations").items) {
-    reserved += MostSlots(other->document);
-  }
-  int64_t committed = 0;
-  for (const ResourcePtr& commitment : resources.List(home + "/capacityCommitments").items) {
-    committed += IntegerAt(commitment->document, "slotCount");
-  }
-  return std::max({reserved, committed, int64_t{1}});
+int64_t ScalingSlots(const JsonObject& reservation) {
+  const std::string_view mode = StringAt(reservation, "scalingMode");
+  if (mode.empty()) return IntegerAt(ObjectAt(reservation, "autoscale"), "maxSlots");
+  if (mode == "IDLE_SLOTS_ONLY") return 0;
+  return IntegerAt(reservation, "maxSlots") - IntegerAt(reservation, "slotCapacity");
+}
+
+// The fraction of the machine that it may use. No reservation borrows another's scaling slots.
+double CeilingOf(const ResourceStore& resources, const catalog::Resource& reservation) {
+  const JsonObject& settings = reservation.document;
+  const Capacity capacity =
+      CapacityOf(resources, reservation.name.substr(0, reservation.name.rfind("/reservations/")));
+  int64_t reach = BoolAt(settings, "ignoreIdleSlots") ? MostSlots(settings)
+                                                      : capacity.lendable + ScalingSlots(settings);
+  reach = std::min(reach, IntegerAt(settings, "maxSlots", reach));
+  return static_cast<double>(std::max<int64_t>(reach, 1)) /
+         static_cast<double>(std::max<int64_t>(capacity.machine, 1));
 }
 
 }  // namespace
@@ -60,9 +64,29 @@ std::vector<std::string> AssigneeLine(const ResourceStore& resources, std::strin
   return line;
 }
 
+Capacity CapacityOf(const ResourceStore& resources, std::string_view home) {
+  int64_t baselines = 0;
+  int64_t scaling = 0;
+  for (const ResourcePtr& reservation : resources.List(Format("{}/reservations", home)).items) {
+    baselines += IntegerAt(reservation->document, "slotCapacity");
+    scaling += ScalingSlots(reservation->document);
+  }
+  int64_t committed = 0;
+  for (const ResourcePtr& one : resources.List(Format("{}/capacityCommitments", home)).items) {
+    committed += IntegerAt(one->document, "slotCount");
+  }
+  const int64_t lendable = std::max(baselines, committed);
+  return {lendable, lendable + scaling};
+}
+
 int64_t MostSlots(const JsonObject& reservation) {
-  return IntegerAt(reservation, "slotCapacity") +
-         IntegerAt(ObjectAt(reservation, "autoscale"), "maxSlots");
+  return IntegerAt(reservation, "slotCapacity") + ScalingSlots(reservation);
+}
+
+std::string ReservationId(std::string_view name) {
+  const std::vector<std::string_view> parts = Split(name, '/');
+  const Result<std::string> location = catalog::CanonicalLocation(parts[3]);
+  return Format("{}:{}.{}", parts[1], location.ok() ? *location : parts[3], parts[5]);
 }
 
 Slots FindSlots(const ResourceStore& resources, const std::string& project,
@@ -72,32 +96,25 @@ Slots FindSlots(const ResourceStore& resources, const std::string& project,
   const JsonObject& settings = reservation->document;
   Slots slots{reservation->name, project, std::max<int64_t>(MostSlots(settings), 1)};
   if (const int64_t most = IntegerAt(settings, "concurrency"); most > 0) slots.concurrency = most;
-  if (BoolAt(settings, "ignoreIdleSlots")) {
-    slots.ceiling = static_cast<double>(slots.count) /
-                    static_cast<double>(MachineSlots(resources, *reservation));
-  }
+  slots.ceiling = CeilingOf(resources, *reservation);
   return slots;
 }
 
 Result<engine::Profile> RunInSlots(Context& context, const sql::RelationPtr& relation,
                                    const BatchSink& sink) {
   engine::RunOptions options{.cancellation = &context.cancellation};
-  JobQueue::Seat* seat = JobQueue::CurrentSeat();
-  if (seat == nullptr) return context.services.engine.Run(relation, options, sink);
-  seat->Move(FindSlots(context.services.resources, context.project, context.location, "query"));
-  options.live_weight = &seat->weight();
-  TARN_TRY(engine::Profile profile, context.services.engine.Run(relation, options, sink));
-  TARN_CHECK(seat->Pay(profile.cpu_time, context.cancellation));
-  return profile;
+  if (JobQueue::Seat* seat = JobQueue::CurrentSeat()) {
+    seat->Move(FindSlots(context.services.resources, context.project, context.location, "query"));
+    options.share = &seat->share();
+  }
+  return context.services.engine.Run(relation, options, sink);
 }
 
 void DescribeSlots(const Context& context, std::string_view kind, JsonObject& statistics) {
   const ResourcePtr reservation =
       FindReservation(context.services.resources, context.project, context.location, kind);
   if (!reservation) return;
-  statistics["reservation_id"] =
-      Format("{}:{}.{}", Split(reservation->name, '/')[1],
-             context.location.empty() ? "US" : context.location, reservation->id());
+  statistics["reservation_id"] = ReservationId(reservation->name);
   statistics["edition"] = StringAt(reservation->document, "edition");
 }
 

@@ -23,8 +23,19 @@ catalog::ResourcePtr FindAssignment(const catalog::ResourceStore& resources,
 std::vector<std::string> AssigneeLine(const catalog::ResourceStore& resources,
                                       std::string_view assignee);
 
+// The slots of one project's reservations and commitments in one location.
+struct Capacity {
+  // Those that are lent while idle: all baselines, or all commitments if they are more.
+  int64_t lendable = 0;
+  // Those that stand for the whole machine: these, and what each reservation may scale up by.
+  int64_t machine = 0;
+};
+// `home` is "projects/P/locations/L".
+Capacity CapacityOf(const catalog::ResourceStore& resources, std::string_view home);
 // A Reservation's baseline, and as much as it may scale up by.
 int64_t MostSlots(const JsonObject& reservation);
+// The reservation with this resource name as jobs name it: "project:US.id".
+std::string ReservationId(std::string_view name);
 
 // `kind` is "query", "load", "copy" or "extract". A job that has no location yet is taken to be in
 // the US, until RunInSlots learns better.

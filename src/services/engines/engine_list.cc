@@ -1,5 +1,6 @@
 // The engines that `tarn engines` knows. Each is runtime/NAME/environment.yml, embedded.
 #include "services/engines/installer.h"
+#include "services/functions/runtimes.h"
 
 namespace tarn {
 extern const std::string_view kSparkEnvironment, kBeamEnvironment, kAirflowEnvironment;
@@ -8,11 +9,13 @@ extern const std::string_view kSparkEnvironment, kBeamEnvironment, kAirflowEnvir
 namespace tarn::services {
 
 std::vector<Environment> Engines() {
-  return {
+  std::vector<Environment> engines = {
       {"spark", std::string(kSparkEnvironment)},
       {"beam", std::string(kBeamEnvironment)},
       {"airflow", std::string(kAirflowEnvironment)},
   };
+  for (Environment& runtime : RuntimeEnvironments()) engines.push_back(std::move(runtime));
+  return engines;
 }
 
 Result<Environment> FindEngine(std::string_view name) {

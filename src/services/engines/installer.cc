@@ -28,7 +28,8 @@ std::string CacheFolder() {
 
 std::string PrefixOf(const Environment& environment) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(environment.text.data()), environment.text.size(),
+  const std::string text = environment.text + Join(environment.finish, " ");
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(),
          reinterpret_cast<unsigned char*>(digest.data()));
   return Format("{}/{}-{}", CacheFolder(), environment.name,
                 ToHex(digest).substr(0, kDigestDigits));
@@ -70,13 +71,9 @@ class Turn {
   int file_ = -1;
 };
 
-Status RunInstaller(const Environment& environment, const std::string& file,
-                    const std::atomic<bool>& cancelled, const Printer& print) {
-  TARN_TRY(const std::string installer, FindInstaller(environment));
-  TARN_TRY(const auto process,
-           ChildProcess::Start({{installer, "env", "create", "--yes", "--prefix",
-                                 PrefixOf(environment), "--file", file},
-                                ServerVariables()}));
+Status RunStep(const Environment& environment, const ChildProcess::Command& command,
+               const std::atomic<bool>& cancelled, const Printer& print) {
+  TARN_TRY(const auto process, ChildProcess::Start(command));
   Tail output;
   const auto hear = [&](std::string_view lines, bool is_error) {
     output.Add(lines);
@@ -85,6 +82,21 @@ Status RunInstaller(const Environment& environment, const std::string& file,
   return output.Explain(
       process->Finish({.timeout = kInstallTimeout, .cancelled = cancelled, .print = hear}),
       Format("Could not install {}", environment.name));
+}
+
+Status RunInstaller(const Environment& environment, const std::string& file,
+                    const std::atomic<bool>& cancelled, const Printer& print) {
+  TARN_TRY(const std::string installer, FindInstaller(environment));
+  const std::string prefix = PrefixOf(environment);
+  ChildProcess::Command command{
+      {installer, "env", "create", "--yes", "--prefix", prefix, "--file", file}, ServerVariables()};
+  TARN_CHECK(RunStep(environment, command, cancelled, print));
+  if (environment.finish.empty()) return Ok();
+  command.arguments = environment.finish;
+  command.arguments[0].insert(0, prefix + "/bin/");
+  command.environment["PATH"] = PathWithPrefix(prefix);
+  command.folder = prefix;
+  return RunStep(environment, command, cancelled, print);
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ namespace tarn::services {
 struct Environment {
   std::string name;
   std::string text;  // an environment.yml, whose first line may be a comment that describes it
+  // A command of its own, if any, that completes it. It runs in its folder.
+  std::vector<std::string> finish;
 };
 
 // The engines that Tarn ships a pinned environment for, and one of them by name, or `notFound`.

@@ -7,12 +7,11 @@
 #include "catalog/governance/kinds.h"
 #include "catalog/names.h"
 #include "catalog/settings.h"
+#include "services/functions/runtimes.h"
 
 namespace tarn::services {
 namespace {
 
-constexpr std::string_view kRuntimes[] = {"python310", "python311", "python312", "python313",
-                                          "python314", "nodejs20",  "nodejs22",  "nodejs24"};
 constexpr std::string_view kEvents[] = {"finalized", "deleted", "archived", "metadataUpdated"};
 constexpr std::string_view kReservedVariables[] = {"FUNCTION_TARGET", "FUNCTION_SIGNATURE_TYPE",
                                                    "K_SERVICE",       "K_REVISION",
@@ -87,7 +86,8 @@ Status CompleteBuild(JsonObject& build, std::string_view id) {
                            "onDeployUpdatePolicy dockerRegistry dockerRepository serviceAccount"));
   TARN_TRY(const std::string runtime, GetString(build, "runtime"));
   if (runtime.empty()) return Invalid("A function needs a buildConfig.runtime");
-  if (std::ranges::count(kRuntimes, runtime) == 0) return NotImplemented("the runtime " + runtime);
+  if (std::ranges::count(FunctionRuntimes(), runtime) == 0)
+    return NotImplemented("the runtime " + runtime);
   TARN_TRY(const std::string entry_point, GetString(build, "entryPoint"));
   if (entry_point.empty()) build["entryPoint"] = id;
   TARN_CHECK(RefuseUnknown(ObjectAt(build, "source"), "buildConfig.source", "storageSource"));
@@ -183,8 +183,6 @@ const catalog::Kind kFunctionKind = {
     .settings = "description labels environment buildConfig serviceConfig eventTrigger",
     .outputs = "name etag createTime updateTime state url"};
 
-std::span<const std::string_view> FunctionRuntimes() { return kRuntimes; }
-
 std::string DefaultFunctionAccount(std::string_view project) {
   return Format("{}@{}{}", kDefaultFunctionAccount, project, catalog::kServiceAccountDomain);
 }
@@ -219,7 +217,7 @@ FunctionDefinition::FunctionDefinition(const catalog::Resource& function)
   std::ranges::replace(service, '_', '-');
 
   const JsonObject& build = ObjectAt(function.document, "buildConfig");
-  is_python = StringAt(build, "runtime").starts_with("python");
+  runtime = StringAt(build, "runtime");
   entry_point = StringAt(build, "entryPoint");
   build_variables = VariablesOf(build);
 

@@ -1,7 +1,6 @@
 // The Function resource of the Cloud Functions API v2: its rules, and what Tarn acts on.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,14 +15,13 @@ extern const catalog::Kind kFunctionKind;
 
 inline constexpr std::string_view kStorageEventPrefix = "google.cloud.storage.object.v1.";
 
-std::span<const std::string_view> FunctionRuntimes();
-
 struct FunctionDefinition {
   // Of a resource that CompleteFunction has passed.
   explicit FunctionDefinition(const catalog::Resource& function);
 
   std::string member() const { return "serviceAccount:" + account; }
   bool is_http() const { return event_type.empty(); }
+  bool is_python() const { return runtime.starts_with("python"); }  // or else Node
 
   std::string name;  // "projects/P/locations/L/functions/ID"
   std::string project;
@@ -31,7 +29,7 @@ struct FunctionDefinition {
   std::string id;
   std::string service;   // the id as Cloud Run spells it
   std::string revision;  // unique to each deployment
-  bool is_python;        // or else Node
+  std::string runtime;
   std::string entry_point;
   std::string account;
   Variables variables;

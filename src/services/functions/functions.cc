@@ -1,6 +1,9 @@
 #include "services/functions/functions.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
@@ -41,6 +44,26 @@ const JsonObject& SourceOf(const Resource& function) {
   return ObjectAt(ObjectAt(ObjectAt(function.document, "buildConfig"), "source"), "storageSource");
 }
 
+// The function, and the path within it, that a URL of Tarn's or of cloudfunctions.net names. Only
+// the names in the URL count: nothing is ever sent to its host.
+Result<std::pair<std::string, std::string>> ParseEndpoint(std::string_view url) {
+  constexpr std::string_view kDomain = ".cloudfunctions.net";
+  std::string path(url.substr(std::min(url.find('/', url.find("//") + 2), url.size())));
+  const std::string_view host = Split(url, '/').at(2);
+  if (const size_t dash = host.find('-', host.find('-') + 1);
+      host.ends_with(kDomain) && dash != std::string_view::npos) {
+    const std::string_view project = host.substr(dash + 1, host.size() - kDomain.size() - dash - 1);
+    path = Format("{}/{}/{}{}", kFunctionPath, project, host.substr(0, dash), path);
+  }
+  static const RE2 pattern(Format("{}/([^/]+)/([^/]+)/([^/?]+)/?(.*)", kFunctionPath));
+  std::array<std::string, 4> parts;
+  if (!RE2::FullMatch(path, pattern, parts.data(), &parts[1], &parts[2], &parts[3])) {
+    return NotImplemented(Format("remote functions outside this server's own, such as {}", url));
+  }
+  return std::pair(Format("projects/{}/locations/{}/functions/{}", parts[0], parts[1], parts[2]),
+                   "/" + parts[3]);
+}
+
 bool IsOver(const Deployment& deployment) {
   return deployment.outcome.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
@@ -52,12 +75,14 @@ Functions::Functions(Host& host) : services_(host.services), recovered_(Recover(
                                  const catalog::Object& object) {
     for (const auto& [name, pool] : pools_) pool->Notice(batch, change, object);
   });
+  services_.remote_endpoints.Serve(std::bind_front(&Functions::Post, this));
 }
 
 Functions::~Functions() {
   stopping_ = true;
   for (const Deployment& deployment : deployments_) deployment.outcome.wait();
   services_.buckets.Watch(nullptr);
+  services_.remote_endpoints.Serve(nullptr);
   for (const auto& [name, pool] : pools_) pool->Stop();
 }
 
@@ -131,9 +156,7 @@ Result<std::string> Functions::FetchSource(const Caller& caller, const Resource&
                            std::string(StringAt(source, "object"))};
   if (previous != nullptr &&
       (source.empty() || (name.bucket == kUploadBucket && source == SourceOf(*previous)))) {
-    TARN_TRY(std::optional<std::string> stored, services_.meta.Get(SourceKey(function.name)));
-    if (!stored) return NoSuchFunction(function.name);
-    return *std::move(stored);
+    return Source(caller, function.name);
   }
   if (source.empty()) return Invalid("A function needs a buildConfig.source.storageSource");
   if (name.bucket == kUploadBucket) {
@@ -289,6 +312,26 @@ Status Functions::Invoke(const Caller& caller, const std::string& name, Function
   lock.unlock();
   pool->Submit(std::move(request), std::move(reply));
   return Ok();
+}
+
+Status Functions::Post(const Caller& caller, std::string_view url, std::string body,
+                       jobs::RemoteEndpoints::Reply reply) {
+  TARN_TRY(const auto endpoint, ParseEndpoint(url));
+  FunctionRequest request{.target = endpoint.second,
+                          .headers = {{"Content-Type", "application/json"}},
+                          .body = std::move(body)};
+  return Invoke(caller, endpoint.first, std::move(request),
+                [reply = std::move(reply)](Result<FunctionResponse> result) {
+                  FunctionResponse response = AsHttp(std::move(result));
+                  reply(response.status, std::move(response.body));
+                });
+}
+
+Result<std::string> Functions::Source(const Caller& caller, const std::string& name) const {
+  TARN_CHECK(services_.access.Check(caller, "cloudfunctions.functions.sourceCodeGet", name));
+  TARN_TRY(std::optional<std::string> stored, services_.meta.Get(SourceKey(name)));
+  if (!stored) return NoSuchFunction(name);
+  return *std::move(stored);
 }
 
 }  // namespace tarn::services

@@ -3,6 +3,7 @@
 
 #include <future>
 
+#include "jobs/remote/endpoints.h"
 #include "services/background.h"
 #include "services/functions/pool.h"
 
@@ -11,6 +12,9 @@ namespace tarn::services {
 inline constexpr size_t kMaxFunctionSourceBytes = 100'000'000;
 // The bucket that a `storageSource` names if its archive was given to Upload. It does not exist.
 inline constexpr std::string_view kUploadBucket = "gcf-v2-uploads";
+
+// A function's URL has this path, and then its project, location and id. No bucket has that name.
+inline constexpr std::string_view kFunctionPath = "/_functions/run";
 
 // A deployment that is under way or lately over.
 struct Deployment {
@@ -39,6 +43,9 @@ class Functions final : public Service {
   Result<Deployment> Delete(const catalog::Caller& caller, const std::string& name);
   Result<Deployment> FindDeployment(const catalog::Caller& caller, const std::string& id);
 
+  // The archive that it was deployed from.
+  Result<std::string> Source(const catalog::Caller& caller, const std::string& name) const;
+
   // A caller with no member may call a function that `allUsers` may.
   Status CheckInvoker(const catalog::Caller& caller, const std::string& name) const;
   // Sends a request to a function. On success, `reply` is called once, on any thread.
@@ -51,6 +58,9 @@ class Functions final : public Service {
     std::optional<std::string> archive;
   };
 
+  // For remote functions in SQL.
+  Status Post(const catalog::Caller& caller, std::string_view url, std::string body,
+              jobs::RemoteEndpoints::Reply reply);
   Status Recover();
   std::vector<std::shared_ptr<Pool>> Pools() const;
   Result<std::string> FetchSource(const catalog::Caller& caller, const catalog::Resource& function,

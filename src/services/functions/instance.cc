@@ -52,6 +52,14 @@ Result<FunctionResponse> Decode(std::string_view line) {
 
 }  // namespace
 
+FunctionResponse AsHttp(Result<FunctionResponse> result) {
+  if (result.ok()) return *std::move(result);
+  const HeaderList headers = {{"Content-Type", "text/plain"}};
+  if (result.Is(Reason::kRateLimitExceeded)) return {429, headers, "Rate exceeded\n"};
+  if (result.Is(Reason::kTimeout)) return {504, headers, "The function timed out\n"};
+  return {503, headers, "The function failed\n"};
+}
+
 std::string SourceKey(std::string_view function) { return Format("functions/source/{}", function); }
 
 std::string Revision::Root(const jobs::Services& services) {
@@ -79,12 +87,14 @@ Status Revision::Prepare(const std::atomic<bool>& cancelled,
     if (!stored) return MakeError(Reason::kStopped, "The function was deleted");
   }
   TARN_CHECK(Unpack(archive ? *archive : *stored));
-  TARN_TRY(const auto builder, ChildProcess::Start([&] {
-             ChildProcess::Command command = HostCommand("build");
-             command.environment = definition_.build_variables;
-             command.environment.merge(ServerVariables());
-             return command;
-           }()));
+  TARN_TRY(interpreter_, FindInterpreter(definition_.runtime, cancelled));
+  if (!interpreter_.warning.empty()) {
+    Log(Severity::kWarning, interpreter_.warning);
+    FunctionLog(services_, definition_).Failure(interpreter_.warning);
+  }
+  Variables variables = definition_.build_variables;
+  variables.merge(ServerVariables());
+  TARN_TRY(const auto builder, ChildProcess::Start(HostCommand("build", std::move(variables))));
   Tail output;
   const auto print = [&](std::string_view lines, bool /*is_error*/) { output.Add(lines); };
   TARN_CHECK(output.Explain(
@@ -103,7 +113,7 @@ Status Revision::Unpack(std::string_view archive) const {
     if (!WriteWorkFile(path, entry.bytes).ok()) return Invalid("Cannot unpack {}", entry.path);
     if (entry.executable) chmod(path.c_str(), S_IRWXU);
   }
-  if (definition_.is_python) {
+  if (definition_.is_python()) {
     TARN_CHECK(WriteWorkFile(folder_ + "/host/functions_framework.py", kPythonFramework));
     return WriteWorkFile(folder_ + "/host/host.py", kPythonHost);
   }
@@ -111,11 +121,14 @@ Status Revision::Unpack(std::string_view archive) const {
   return WriteWorkFile(folder_ + "/host/host.cjs", kNodeHost);
 }
 
-ChildProcess::Command Revision::HostCommand(std::string_view action) const {
-  const bool python = definition_.is_python;
-  return {{python ? ServerVariable("TARN_PYTHON", "python3") : ServerVariable("TARN_NODE", "node"),
-           folder_ + (python ? "/host/host.py" : "/host/host.cjs"), std::string(action)},
-          {},
+ChildProcess::Command Revision::HostCommand(std::string_view action, Variables environment) const {
+  if (!interpreter_.prefix.empty()) {
+    environment["PATH"] = Format("{}/bin:{}", interpreter_.prefix, environment["PATH"]);
+    environment["PYTHONNOUSERSITE"] = "1";
+  }
+  const std::string host = definition_.is_python() ? "/host/host.py" : "/host/host.cjs";
+  return {{interpreter_.program, folder_ + host, std::string(action)},
+          std::move(environment),
           folder_ + "/source"};
 }
 
@@ -135,9 +148,8 @@ Result<std::unique_ptr<Instance>> Instance::Start(jobs::Services& services,
 Status Instance::Load() {
   const FunctionDefinition& function = revision_->definition();
   TARN_CHECK(revision_->Prepare(cancelled_));
-  ChildProcess::Command command = revision_->HostCommand("serve");
-  TARN_TRY(command.environment, Environment());
-  TARN_TRY(process_, ChildProcess::Start(command));
+  TARN_TRY(Variables variables, Environment());
+  TARN_TRY(process_, ChildProcess::Start(revision_->HostCommand("serve", std::move(variables))));
   ProcessLog log = FunctionLog(services_, function);
   Tail output;
   const auto print = [&](std::string_view lines, bool is_error) {

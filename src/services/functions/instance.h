@@ -11,6 +11,7 @@
 #include "jobs/services.h"
 #include "services/engines/child_process.h"
 #include "services/functions/definition.h"
+#include "services/functions/runtimes.h"
 
 namespace tarn::services {
 
@@ -28,6 +29,9 @@ struct FunctionResponse {
   HeaderList headers;
   std::string body;
 };
+
+// What a caller is told: why a function failed is for its log.
+FunctionResponse AsHttp(Result<FunctionResponse> result);
 
 // Where the MetaStore holds the archive of the function with this name.
 std::string SourceKey(std::string_view function);
@@ -49,7 +53,7 @@ class Revision {
   // one if none is given. A failure quotes the end of what the installer printed.
   Status Prepare(const std::atomic<bool>& cancelled, std::optional<std::string_view> archive = {});
   // The host program's command, with `action` "build" or "serve".
-  ChildProcess::Command HostCommand(std::string_view action) const;
+  ChildProcess::Command HostCommand(std::string_view action, Variables environment) const;
 
  private:
   Status Unpack(std::string_view archive) const;
@@ -60,6 +64,7 @@ class Revision {
   std::atomic<bool> kept_ = false;
   std::mutex mutex_;
   bool prepared_ = false;
+  Interpreter interpreter_;  // set once it is prepared
 };
 
 // A process that serves one request at a time, and logs what it prints. For the thread that

@@ -56,11 +56,9 @@ JsonObject Parameter(std::string_view name, std::string_view type, std::string_v
 Result<JsonObject> QueryConfiguration(const JsonObject& config, const std::string& project,
                                       Micros time) {
   const JsonObject& params = Params(config);
-  const std::string instant = FormatRfc3339(time);
   JsonObject query;
   TARN_TRY(query["query"], Required(params, "query"));
-  query["queryParameters"] = JsonArray{Parameter("run_time", "TIMESTAMP", instant),
-                                       Parameter("run_date", "DATE", instant.substr(0, 10))};
+  query["queryParameters"] = RunTimeParameters(time);
   TARN_TRY(const std::string pattern, GetString(params, kTableTemplate));
   TARN_TRY(const std::string field, GetString(params, "partitioning_field"));
   if (pattern.empty()) {
@@ -231,6 +229,12 @@ constexpr DataSource kSources[] = {
 };
 
 }  // namespace
+
+JsonArray RunTimeParameters(Micros time) {
+  const std::string instant = FormatRfc3339(time);
+  return {Parameter("run_time", "TIMESTAMP", instant),
+          Parameter("run_date", "DATE", instant.substr(0, 10))};
+}
 
 std::span<const DataSource> DataSources() { return kSources; }
 

@@ -24,4 +24,7 @@ std::span<const DataSource> DataSources();
 Result<const DataSource*> FindDataSource(std::string_view id);
 Status RunDataSource(Run& run);
 
+// @run_time and @run_date, as a job's `queryParameters`.
+JsonArray RunTimeParameters(Micros time);
+
 }  // namespace tarn::services::transfer

@@ -1,7 +1,7 @@
 #include "services/transfer/run.h"
 
 #include "catalog/names.h"
-#include "jobs/job_service.h"
+#include "jobs/job_record.h"
 #include "values/time/civil.h"
 
 namespace tarn::services::transfer {
@@ -34,21 +34,41 @@ Status Run::CheckLive() const {
   return Error{Reason::kStopped, "The run was stopped"};
 }
 
-Status Run::RunJob(const std::string& job_id, std::string_view location, JsonObject configuration) {
+// Each attempt has an id of its own, so the jobs that exist tell how far earlier ones got.
+Result<jobs::JobPtr> Run::StartOrFindJob(std::string& job_id, std::string_view location,
+                                         const JsonObject& configuration) {
+  constexpr int kMostAttempts = 5;
+  const std::string first_id = job_id;
+  for (int attempt = 1;; job_id = Format("{}_attempt{}", first_id, ++attempt)) {
+    JsonObject request{{"jobReference", JsonObject{{"jobId", job_id}, {"location", location}}},
+                       {"configuration", configuration}};
+    Result<jobs::JobPtr> started_job =
+        services.jobs.Insert(caller, project(), std::move(request), 0);
+    if (!started_job.Is(Reason::kDuplicate)) return started_job;
+    TARN_TRY(jobs::JobPtr job, services.jobs.Get(caller, {project(), job_id}));
+    const std::optional<Error> error = job->error();
+    if (!error || error->reason != Reason::kStopped || attempt == kMostAttempts) return job;
+    if (BoolAt(ObjectAt(job->ToJson(), "statistics"), jobs::kChangedTables)) {
+      return MakeError(Reason::kStopped,
+                       "The server stopped while job {} ran. It is not run again, since its script "
+                       "had already changed a table",
+                       job_id);
+    }
+    Log("WARNING", Format("The server stopped while job {} ran.", job_id));
+  }
+}
+
+Status Run::RunJob(std::string job_id, std::string_view location, const JsonObject& configuration) {
   constexpr Micros kCheckEvery = 100 * kMillisecond;
-  JsonObject request{{"jobReference", JsonObject{{"jobId", job_id}, {"location", location}}},
-                     {"configuration", std::move(configuration)}};
-  Result<jobs::JobPtr> job = services.jobs.Insert(caller, project(), std::move(request), 0);
-  if (job.Is(Reason::kDuplicate)) job = services.jobs.Get(caller, {project(), job_id});
-  TARN_CHECK(job.status());
+  TARN_TRY(const jobs::JobPtr job, StartOrFindJob(job_id, location, configuration));
   Log("INFO", Format("Job {} started.", job_id));
-  while (!(*job)->Wait(kCheckEvery)) {
+  while (!job->Wait(kCheckEvery)) {
     if (Status live = CheckLive(); !live.ok()) {
       TARN_CHECK(services.jobs.Cancel(caller, {project(), job_id}));
       return live;
     }
   }
-  if (const std::optional<Error> error = (*job)->error()) return *error;
+  if (const std::optional<Error> error = job->error()) return *error;
   Log("INFO", Format("Job {} completed successfully.", job_id));
   return Ok();
 }

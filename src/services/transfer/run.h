@@ -7,7 +7,7 @@
 
 #include "catalog/access.h"
 #include "catalog/resource_store.h"
-#include "jobs/services.h"
+#include "jobs/job_service.h"
 
 namespace tarn::services::transfer {
 
@@ -30,8 +30,12 @@ struct Run {
   // `stopped` once the server is shutting down, or the plan has been deleted.
   Status CheckLive() const;
   // Runs a job to its end, as the plan's member. If this run has already started the job with that
-  // id, it only takes its outcome. An empty `location` is left to the job.
-  Status RunJob(const std::string& job_id, std::string_view location, JsonObject configuration);
+  // id, it only takes its outcome, unless the server's stopping cut that job off before it changed
+  // anything. An empty `location` is left to the job.
+  Status RunJob(std::string job_id, std::string_view location, const JsonObject& configuration);
+  // Its first step, which leaves the id of the latest attempt in `job_id`.
+  Result<jobs::JobPtr> StartOrFindJob(std::string& job_id, std::string_view location,
+                                      const JsonObject& configuration);
 };
 
 // Makes `plan` run as `caller` or, if `service_account` names one that the caller may act as, as

@@ -314,6 +314,11 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
     const auto resolve = aggregate ? ResolveAggregatedArgument : ResolveArgument;
     TARN_TRY(arguments.emplace_back(), resolve(scope, routine, routine.parameters[i], *written[i]));
   }
+  if (routine.remote) {
+    scope.analysis().NoteNondeterminism();
+    return MakeExpr(*routine.result, Call{routine.remote->function, std::move(arguments), false,
+                                          routine.remote->bound});
+  }
   if (!routine.javascript) return ExpandFunction(scope, routine, std::move(arguments), at);
   if (aggregate) {
     arguments = CollectGroup(scope, routine, arguments, call.nulls == ast::Call::Nulls::kRespect);
@@ -404,6 +409,7 @@ Result<Output> ResolveTableArgument(const Scope& scope, const ast::Expr& argumen
 }
 
 Result<std::optional<Type>> AnalyzeRoutine(Environment& environment, const Routine& routine) {
+  if (routine.remote) return routine.result;
   if (routine.javascript) {
     TARN_CHECK(CompileBody(routine));
     return routine.result;

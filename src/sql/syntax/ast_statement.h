@@ -216,6 +216,15 @@ struct Grant {
   std::vector<ExprPtr> grantees;
 };
 
+// CREATE, ALTER ... SET OPTIONS and DROP, of a CAPACITY, a RESERVATION or an ASSIGNMENT.
+struct SlotDefinition {
+  std::string_view verb;
+  std::string_view object;
+  bool conditional = false;  // IF EXISTS or IF NOT EXISTS
+  Path name;
+  std::vector<Option> options;
+};
+
 // ---- Transfers
 
 struct ExportData {
@@ -316,11 +325,12 @@ struct Assert {
 enum class Transaction : uint8_t { kBegin, kCommit, kRollback };
 
 struct Statement {
-  using Node = std::variant<QueryPtr, Dml, CreateSchema, UndropSchema, CreateTable, CreateView,
-                            CreateRoutine, Drop, Alter, CreateSearchIndex, DropSearchIndex,
-                            CreateRowAccessPolicy, DropRowAccessPolicy, Grant, ExportData, LoadData,
-                            Unparsed, Assert, Transaction, Declare, Set, ExecuteImmediate, Block,
-                            Conditional, Loop, ForIn, Jump, Raise, CallProcedure>;
+  using Node =
+      std::variant<QueryPtr, Dml, CreateSchema, UndropSchema, CreateTable, CreateView,
+                   CreateRoutine, Drop, Alter, CreateSearchIndex, DropSearchIndex,
+                   CreateRowAccessPolicy, DropRowAccessPolicy, Grant, SlotDefinition, ExportData,
+                   LoadData, Unparsed, Assert, Transaction, Declare, Set, ExecuteImmediate, Block,
+                   Conditional, Loop, ForIn, Jump, Raise, CallProcedure>;
 
   SourceLocation at;
   Span span;         // without the semicolon

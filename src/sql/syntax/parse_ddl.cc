@@ -14,9 +14,8 @@ constexpr Object kObjects[] = {
     Object::kFunction,      Object::kMaterializedView, Object::kProcedure};
 
 constexpr std::string_view kUnparsedObjects[] = {
-    "MODEL",       "SEARCH INDEX", "VECTOR INDEX",  "EXTERNAL SCHEMA", "CAPACITY",
-    "RESERVATION", "ASSIGNMENT",   "ORGANIZATION",  "PROJECT",         "BI_CAPACITY",
-    "DATA_POLICY", "CONNECTION",   "PROPERTY GRAPH"};
+    "MODEL",   "SEARCH INDEX", "VECTOR INDEX", "EXTERNAL SCHEMA", "ORGANIZATION",
+    "PROJECT", "BI_CAPACITY",  "DATA_POLICY",  "CONNECTION",      "PROPERTY GRAPH"};
 
 Node SkipStatement(Cursor& in, std::string what) {
   while (!in.AtStatementEnd()) in.Take();
@@ -30,7 +29,19 @@ std::optional<Object> AcceptObject(Cursor& in) {
   return std::nullopt;
 }
 
+Node ParseSlotDefinition(Cursor& in, std::string_view verb, std::string_view object) {
+  ast::SlotDefinition definition{
+      verb, object, in.Accept(verb == "CREATE" ? "IF NOT EXISTS" : "IF EXISTS"), ParsePath(in)};
+  if (verb == "DROP") return definition;
+  in.Expect(verb == "ALTER" ? "SET OPTIONS" : "OPTIONS");
+  definition.options = ParseOptionList(in);
+  return definition;
+}
+
 Node ParseOtherObject(Cursor& in, std::string_view verb) {
+  for (const std::string_view object : {"CAPACITY", "RESERVATION", "ASSIGNMENT"}) {
+    if (in.Accept(object)) return ParseSlotDefinition(in, verb, object);
+  }
   for (const std::string_view words : kUnparsedObjects) {
     if (in.At(words)) return SkipStatement(in, Format("{} {}", verb, words));
   }

@@ -8,6 +8,7 @@ from support.route_table import id_of
 ADMIN, USER = "bigquery.admin", "bigquery.user"
 SLOT_VIEWER, SLOT_ADMIN = "bigquery.resourceViewer", "bigquery.resourceAdmin"
 MOVER = "storagetransfer.admin"
+SLOT_RECOMMENDER = "google.bigquery.capacityCommitments.Recommender"
 
 
 def schedules(row):
@@ -79,6 +80,9 @@ def reservations(row):
     other = row.server.call("POST", row.path("/reservations?reservationId=two"), {})["name"]
     moved = made("POST", "/{assignment}:move", SLOT_ADMIN, {"destinationId": other})
     assignments.under("", id="two", assignment=id_of(moved))("DELETE", "/{assignment}", SLOT_ADMIN)
+    advice = row.under("/recommenders/{recommender}/recommendations", recommender=SLOT_RECOMMENDER)
+    advice("GET", "", "recommender.bigQueryCapacityCommitmentsViewer")
+    advice("GET", "/{id}", "recommender.bigQueryCapacityCommitmentsViewer", status=404)
     row("DELETE", "/reservations/{id}", SLOT_ADMIN)
     row.server.cli("clock", "advance", "2m")
     row("DELETE", "/capacityCommitments/{id}", SLOT_ADMIN)

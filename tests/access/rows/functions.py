@@ -32,6 +32,8 @@ def rows(row):
     place.under("", id=id_of({"name": operation["name"]}))("GET", "/operations/{id}", VIEWER)
     place("GET", "/functions", VIEWER)
     place("GET", "/functions/{id}", VIEWER)
+    place("POST", "/functions/{id}:generateDownloadUrl", ADMIN, {})
+    place("GET", "/functions/{id}:download", ADMIN)
     place("PATCH", "/functions/{id}", OWNER, {"description": "x"}, "updateMask=description")
     place.under("/functions").policy(ADMIN, ADMIN, ["GET"])
 

@@ -1,4 +1,4 @@
-// Capacity commitments, reservations and assignments. jobs/slots/ makes jobs obey them.
+// Capacity commitments, reservations and assignments. slots.h makes jobs obey them.
 #pragma once
 
 #include <vector>
@@ -6,7 +6,7 @@
 #include "catalog/registry.h"
 #include "jobs/services.h"
 
-namespace tarn::services::reservation {
+namespace tarn::jobs::reservation {
 
 extern const catalog::Kind kReservationKind;
 extern const catalog::Kind kCommitmentKind;
@@ -17,19 +17,21 @@ Micros CommitmentEnd(const catalog::Resource& commitment);
 // Each of these checks its caller's access, and each change is durable. A `reservation` is a
 // resource name, whose id may be `none` for running on demand.
 
+Status DeleteCommitment(Services& services, const catalog::Caller& caller, const std::string& name);
+
 // Makes an assignment. With `replaced`, the same commit deletes that one, which is how one moves.
-Result<catalog::ResourcePtr> Assign(jobs::Services& services, const catalog::Caller& caller,
+Result<catalog::ResourcePtr> Assign(Services& services, const catalog::Caller& caller,
                                     const std::string& reservation, std::string id,
                                     JsonObject document, const std::string& replaced = {});
-Status Unassign(jobs::Services& services, const catalog::Caller& caller, const std::string& name);
+Status Unassign(Services& services, const catalog::Caller& caller, const std::string& name);
 // With the id `-`, those of every reservation of that project and location.
-Result<std::vector<catalog::ResourcePtr>> ListAssignments(jobs::Services& services,
+Result<std::vector<catalog::ResourcePtr>> ListAssignments(Services& services,
                                                           const catalog::Caller& caller,
                                                           const std::string& reservation);
 // Those of `assignee` or, if it has none, of the nearest folder or organization that has any.
-Result<std::vector<catalog::ResourcePtr>> SearchAssignments(jobs::Services& services,
+Result<std::vector<catalog::ResourcePtr>> SearchAssignments(Services& services,
                                                             const catalog::Caller& caller,
                                                             std::string_view location,
                                                             std::string_view assignee);
 
-}  // namespace tarn::services::reservation
+}  // namespace tarn::jobs::reservation

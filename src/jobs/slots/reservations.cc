@@ -1,4 +1,4 @@
-#include "services/reservation/reservations.h"
+#include "jobs/slots/reservations.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "catalog/settings.h"
 #include "jobs/slots/slots.h"
 
-namespace tarn::services::reservation {
+namespace tarn::jobs::reservation {
 namespace {
 
 using catalog::Resource;
@@ -63,6 +63,28 @@ Status CompleteCapacity(Resource& resource, const Resource* previous) {
   return Ok();
 }
 
+// `maxSlots` and `scalingMode`, which stand in for `autoscale`.
+Status CompleteScaling(JsonObject& document) {
+  TARN_TRY(const int64_t most, TakeCount(document, "maxSlots"));
+  TARN_TRY(const std::string mode, GetString(document, "scalingMode"));
+  if (most == 0 && (mode.empty() || mode == "SCALING_MODE_UNSPECIFIED")) {
+    catalog::EraseMembers(document, "maxSlots scalingMode");
+    return Ok();
+  }
+  if (mode != "AUTOSCALE_ONLY" && mode != "IDLE_SLOTS_ONLY" && mode != "ALL_SLOTS") {
+    return Invalid("maxSlots needs a scalingMode of AUTOSCALE_ONLY, IDLE_SLOTS_ONLY or ALL_SLOTS");
+  }
+  if (most <= IntegerAt(document, "slotCapacity")) {
+    return Invalid("A scalingMode needs a maxSlots that is above the slotCapacity");
+  }
+  if (IntegerAt(ObjectAt(document, "autoscale"), "maxSlots") > 0) {
+    return Invalid("A reservation cannot have both maxSlots and autoscale.maxSlots");
+  }
+  if (BoolAt(document, "ignoreIdleSlots") == (mode == "AUTOSCALE_ONLY")) return Ok();
+  return Invalid("With the scalingMode {}, ignoreIdleSlots must be {}", mode,
+                 mode == "AUTOSCALE_ONLY");
+}
+
 Status CompleteReservation(const ResourceStore& /*resources*/, Resource& resource,
                            const Resource* previous) {
   JsonObject& document = resource.document;
@@ -78,7 +100,8 @@ Status CompleteReservation(const ResourceStore& /*resources*/, Resource& resourc
   }
   TARN_TRY(const bool ignores_idle, GetBool(document, "ignoreIdleSlots"));
   document["ignoreIdleSlots"] = ignores_idle;
-  if (!ignores_idle || jobs::MostSlots(document) > 0) return Ok();
+  TARN_CHECK(CompleteScaling(document));
+  if (!ignores_idle || MostSlots(document) > 0) return Ok();
   return Invalid("A reservation that ignores idle slots needs slots of its own");
 }
 
@@ -110,20 +133,19 @@ Status CompleteCommitment(const ResourceStore& /*resources*/, Resource& resource
 }
 
 std::string IndexOf(const Resource& assignment) {
-  return jobs::AssignmentIndex(LocationOf(assignment.name),
-                               StringAt(assignment.document, "jobType"),
-                               StringAt(assignment.document, "assignee"));
+  return AssignmentIndex(LocationOf(assignment.name), StringAt(assignment.document, "jobType"),
+                         StringAt(assignment.document, "assignee"));
 }
 
 // It takes the permission on both the reservation's project and the assignee.
-Status CheckBothSides(const jobs::Services& services, const catalog::Caller& caller,
+Status CheckBothSides(const Services& services, const catalog::Caller& caller,
                       std::string_view verb, const Resource& assignment) {
   const std::string permission = Format("bigquery.reservationAssignments.{}", verb);
   TARN_CHECK(services.access.Check(caller, permission, ProjectOf(assignment.name)));
   return services.access.Check(caller, permission, StringAt(assignment.document, "assignee"));
 }
 
-Result<ResourcePtr> StageRemoval(jobs::Services& services, const catalog::Caller& caller,
+Result<ResourcePtr> StageRemoval(Services& services, const catalog::Caller& caller,
                                  const std::string& name, storage::WriteBatch& batch) {
   TARN_CHECK(
       services.access.Check(caller, "bigquery.reservationAssignments.delete", ProjectOf(name)));
@@ -135,7 +157,7 @@ Result<ResourcePtr> StageRemoval(jobs::Services& services, const catalog::Caller
   return assignment;
 }
 
-Status CheckAssignment(jobs::Services& services, const catalog::Caller& caller,
+Status CheckAssignment(Services& services, const catalog::Caller& caller,
                        const Resource& assignment) {
   const JsonObject& document = assignment.document;
   TARN_CHECK(CheckId(assignment.id()));
@@ -160,7 +182,8 @@ Status CheckAssignment(jobs::Services& services, const catalog::Caller& caller,
 const catalog::Kind kReservationKind{
     .title = "Reservation",
     .permissions = "bigquery.reservations",
-    .settings = "slotCapacity ignoreIdleSlots autoscale concurrency edition labels",
+    .settings =
+        "slotCapacity ignoreIdleSlots autoscale maxSlots scalingMode concurrency edition labels",
     .outputs = "name etag createTime creationTime updateTime",
     .complete = CompleteReservation,
     .check_unused = CheckUnassigned};
@@ -175,7 +198,17 @@ Micros CommitmentEnd(const Resource& commitment) {
   return commitment.created + PlanLength(commitment.document);
 }
 
-Result<ResourcePtr> Assign(jobs::Services& services, const catalog::Caller& caller,
+Status DeleteCommitment(Services& services, const catalog::Caller& caller,
+                        const std::string& name) {
+  catalog::Registry registry(services.meta, services.resources, services.access);
+  TARN_TRY(const ResourcePtr commitment, registry.Get(caller, kCommitmentKind, name, "delete"));
+  if (const Micros end = CommitmentEnd(*commitment); services.clock.Now() < end) {
+    return Invalid("The commitment cannot be deleted before it ends, at {}", FormatRfc3339(end));
+  }
+  return registry.Delete(caller, kCommitmentKind, name);
+}
+
+Result<ResourcePtr> Assign(Services& services, const catalog::Caller& caller,
                            const std::string& reservation, std::string id, JsonObject document,
                            const std::string& replaced) {
   if (id.empty()) id = RandomHex(16);
@@ -198,9 +231,9 @@ Result<ResourcePtr> Assign(jobs::Services& services, const catalog::Caller& call
     if (!reservation.ends_with("/none") && !services.resources.Get(reservation)) {
       return MakeError(Reason::kNotFound, "Not found: Reservation {}", reservation);
     }
-    const ResourcePtr rival = jobs::FindAssignment(services.resources, LocationOf(reservation),
-                                                   StringAt(assignment.document, "jobType"),
-                                                   StringAt(assignment.document, "assignee"));
+    const ResourcePtr rival = FindAssignment(services.resources, LocationOf(reservation),
+                                             StringAt(assignment.document, "jobType"),
+                                             StringAt(assignment.document, "assignee"));
     for (const ResourcePtr& taken : {rival, services.resources.Get(assignment.name)}) {
       if (taken && taken->name != replaced) {
         return MakeError(Reason::kDuplicate, "Already Exists: Assignment {}", taken->name);
@@ -214,14 +247,13 @@ Result<ResourcePtr> Assign(jobs::Services& services, const catalog::Caller& call
   return created;
 }
 
-Status Unassign(jobs::Services& services, const catalog::Caller& caller, const std::string& name) {
+Status Unassign(Services& services, const catalog::Caller& caller, const std::string& name) {
   return services.meta.Commit([&](storage::WriteBatch& batch) {
     return StageRemoval(services, caller, name, batch).status();
   });
 }
 
-Result<std::vector<ResourcePtr>> ListAssignments(jobs::Services& services,
-                                                 const catalog::Caller& caller,
+Result<std::vector<ResourcePtr>> ListAssignments(Services& services, const catalog::Caller& caller,
                                                  const std::string& reservation) {
   TARN_CHECK(services.access.Check(caller, "bigquery.reservationAssignments.list",
                                    ProjectOf(reservation)));
@@ -233,16 +265,15 @@ Result<std::vector<ResourcePtr>> ListAssignments(jobs::Services& services,
   return found;
 }
 
-Result<std::vector<ResourcePtr>> SearchAssignments(jobs::Services& services,
+Result<std::vector<ResourcePtr>> SearchAssignments(Services& services,
                                                    const catalog::Caller& caller,
                                                    std::string_view location,
                                                    std::string_view assignee) {
   TARN_CHECK(services.access.Check(caller, "bigquery.reservationAssignments.list", assignee));
   std::vector<ResourcePtr> found;
-  for (const std::string& holder : jobs::AssigneeLine(services.resources, assignee)) {
+  for (const std::string& holder : AssigneeLine(services.resources, assignee)) {
     for (const std::string_view type : kJobTypes) {
-      if (ResourcePtr assignment =
-              jobs::FindAssignment(services.resources, location, type, holder)) {
+      if (ResourcePtr assignment = FindAssignment(services.resources, location, type, holder)) {
         found.push_back(std::move(assignment));
       }
     }
@@ -251,4 +282,4 @@ Result<std::vector<ResourcePtr>> SearchAssignments(jobs::Services& services,
   return found;
 }
 
-}  // namespace tarn::services::reservation
+}  // namespace tarn::jobs::reservation
