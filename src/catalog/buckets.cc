@@ -365,9 +365,9 @@ Result<ResourcePtr> Buckets::Reach(const Caller& caller, const std::string& buck
                                    std::string_view permission) const {
   TARN_CHECK(ValidateBucketName(bucket));
   const std::string name = BucketResource(bucket);
-  TARN_CHECK(access_.Check(caller, permission, name));
   ResourcePtr found = resources_.Get(name);
   if (found == nullptr) return NoSuchBucket(bucket);
+  TARN_CHECK(access_.Check(caller, permission, name));
   return found;
 }
 

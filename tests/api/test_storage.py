@@ -233,3 +233,11 @@ def test_lifecycle_rules_delete(start_server):
     rules[0]["condition"] = {"matchesPrefix": []}
     with pytest.raises(ApiError, match="must have a condition"):
         server.call("PATCH", "/storage/v1/b/aging", settings)
+
+
+def test_a_missing_bucket_is_missing_to_any_member(server, bucket):
+    token = server.cli("token", "--as", "user:nobody@example.com").stdout.strip()
+    headers = {"Authorization": f"Bearer {token}"}
+    for rest in ("", "/o", "/o/name"):
+        paths = [f"/storage/v1/b/{name}{rest}" for name in ("never-made", bucket.name)]
+        assert [server.request("GET", path, None, headers)[0] for path in paths] == [404, 403]

@@ -9,7 +9,7 @@ from typing import IO
 RECORD = re.compile(r"\S+Z \[(\w+) *\] (.*)")
 # What an idle Airflow says every few seconds, and warnings about its own code.
 NOISE = re.compile(
-    r"\[info *\].*\[airflow\.(dag_processing\.manager|serialization|models\.dag\]|jobs\.triggerer)"
+    r"\[info *\].*\[airflow\.(dag_processing|serialization|models\.dag\]|jobs\.triggerer)"
     r"|site-packages/airflow/\S+ DeprecationWarning"
 )
 writing = threading.Lock()

@@ -123,7 +123,6 @@ Status Composer::Retire(const Resource& environment) {
 Status Composer::ChooseBucket(const Caller& caller, Resource& environment) {
   constexpr size_t kLongestPart = 20;
   std::string bucket(BucketOf(environment));
-  if (bucket.starts_with("gs://")) bucket.erase(0, std::strlen("gs://"));
   if (bucket.empty()) {
     bucket = Format("{}-{}-{}-bucket", LocationOf(environment).substr(0, kLongestPart),
                     environment.id().substr(0, kLongestPart), RandomHex(8));

@@ -140,8 +140,9 @@ Status CompleteEnvironment(Resource& environment) {
   DropNulls(document);
   TARN_CHECK(RefuseUnknown(document, "Environment", "config labels storageConfig"));
   TARN_CHECK(catalog::ValidateDescriptive(document));
-  TARN_TRY(const JsonObject* storage, Section(document, "storageConfig", "bucket"));
-  TARN_CHECK(GetString(*storage, "bucket"));
+  TARN_TRY(JsonObject * storage, Section(document, "storageConfig", "bucket"));
+  TARN_TRY(const std::string bucket, GetString(*storage, "bucket"));
+  if (bucket.starts_with("gs://")) (*storage)["bucket"] = bucket.substr(std::strlen("gs://"));
   TARN_TRY(JsonObject * config,
            Section(document, "config",
                    "airflowUri dagGcsPrefix environmentSize maintenanceWindow nodeConfig "
@@ -210,6 +211,7 @@ PythonHost HostOf(const Resource& environment, std::string folder) {
   host.settings["allowed"] = AllowedRanges(environment);
   for (const auto& [name, value] : ObjectAt(software, "envVariables"))
     host.variables[name] = value.as_string();
+  host.variables.emplace("HOME", host.folder);  // or a shell task would read the user's .bashrc
   return host;
 }
 
