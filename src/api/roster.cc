@@ -4,8 +4,11 @@
 #include "api/assets/routes.h"
 #include "api/auth/key_files.h"
 #include "api/bigquery/routes.h"
+#include "api/composer/routes.h"
 #include "api/console/routes.h"
 #include "api/datacatalog/routes.h"
+#include "api/dataflow/routes.h"
+#include "api/dataproc/routes.h"
 #include "api/exports/routes.h"
 #include "api/functions/routes.h"
 #include "api/governance/routes.h"
@@ -20,6 +23,9 @@
 #include "api/transfer/routes.h"
 #include "api/uploads.h"
 #include "services/background.h"
+#include "services/composer/composer.h"
+#include "services/dataflow/dataflow.h"
+#include "services/dataproc/dataproc.h"
 #include "services/functions/functions.h"
 #include "services/logging/router.h"
 #include "services/transfer/scheduler.h"
@@ -41,6 +47,9 @@ void AddAllRoutes(Router& router) {
   admin::AddServerRoutes(router);
   admin::AddProjectRoutes(router);
   functions::AddRoutes(router);
+  dataproc::AddRoutes(router);
+  dataflow::AddRoutes(router);
+  composer::AddRoutes(router);
   iceberg::AddRoutes(router);
   exports::AddRoutes(router);
   saved_queries::AddRoutes(router);
@@ -53,6 +62,9 @@ void StartServices(services::Background& background) {
   background.Get<services::logging::LogRouter>();
   background.Get<services::transfer::Scheduler>();
   background.Get<services::Functions>();
+  background.Get<services::dataflow::Dataflow>();
+  background.Get<services::composer::Composer>();
+  background.Get<services::dataproc::Dataproc>();
 }
 
 }  // namespace tarn::api

@@ -4,7 +4,10 @@
 #include <thread>
 
 #include "base/system.h"
+#include "cli/beam_command.h"
+#include "cli/cluster_command.h"
 #include "cli/commands.h"
+#include "cli/composer_command.h"
 #include "cli/engines_command.h"
 #include "cli/functions_command.h"
 #include "cli/terminal.h"
@@ -58,6 +61,10 @@ class Program {
     AddLoad();
     AddFunctions();
     AddEngines();
+    AddBeam();
+    AddComposer();
+    AddCluster();
+    AddNotebook();
     AddDemo();
     AddClock();
     AddAccessCommands();
@@ -218,6 +225,89 @@ class Program {
         ->required();
   }
 
+  void AddCluster() {
+    CLI::App& cluster = *app_.add_subcommand("cluster", "Run Spark here, for large queries");
+    cluster.require_subcommand(1);
+    CLI::App& up =
+        AddCommand(cluster, "up", "Start the cluster, or change its number of workers",
+                   "  tarn cluster up --workers 4\n"
+                   "  tarn cluster up --min-bytes 1GB --conf spark.executor.memory=8g",
+                   client_.data_dir, [this] { return ClusterUp(client_, cluster_, json_); });
+    AddProject(up);
+    up.add_option("--workers", cluster_.workers, "How many processes")->capture_default_str();
+    up.add_option("--min-bytes", cluster_.min_bytes, "The least that a query sent to it reads")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE");
+    up.add_option("--conf", cluster_.properties, "A property of Spark's, NAME=VALUE");
+    CLI::App& status = AddCommand(cluster, "status", "Print the cluster's state and its URL",
+                                  "  tarn cluster status", client_.data_dir,
+                                  [this] { return PrintCluster(client_, json_); });
+    for (CLI::App* command : {&up, &status}) command->add_flag("--json", json_, "Print JSON");
+    AddCommand(cluster, "down", "End the cluster", "  tarn cluster down", client_.data_dir,
+               [this] { return ClusterDown(client_); });
+  }
+
+  void AddNotebook() {
+    CLI::App& command =
+        AddCommand(app_, "notebook", "Open JupyterLab, wired to Tarn and Spark",
+                   "  tarn notebook\n"
+                   "  tarn notebook --cluster cleaner --region europe-west2",
+                   client_.data_dir, [this] { return OpenNotebook(client_, notebook_); });
+    AddProject(command);
+    command.option_defaults()->always_capture_default();
+    command.add_option("--cluster", notebook_.cluster,
+                       "A Dataproc cluster, if not `tarn cluster`'s");
+    command.add_option("--region", notebook_.region, "The Dataproc cluster's region");
+    command.add_option("--port", notebook_.port, "The loopback port; 0 picks one")
+        ->check(CLI::Range(0, 65535));
+    command.add_flag("--no-browser", notebook_.no_browser, "Only print the link");
+  }
+
+  void AddBeam() {
+    CLI::App& beam = *app_.add_subcommand("beam", "Run Apache Beam pipelines as Dataflow jobs");
+    beam.require_subcommand(1);
+    CLI::App& command = AddCommand(
+        beam, "run", "Run a Python program: name it after these options, and then its own",
+        "  tarn beam run clean.py --runner=DataflowRunner --input=gs://inbox/day.csv\n"
+        "  tarn beam run --detach watch.py --streaming",
+        client_.data_dir, [this, &beam] {
+          beam_.arguments = beam.get_subcommand("run")->remaining();
+          return RunPipeline(client_, beam_);
+        });
+    command.prefix_command();
+    AddProject(command);
+    command.add_option("--region", beam_.region, "Else the program's --region, or us-central1");
+    command.add_option("--service-account", beam_.service_account, "The email that it acts as");
+    command.add_option("--env", beam_.variables, "An environment variable, NAME=VALUE")
+        ->allow_extra_args(false);
+    command.add_flag("--detach", beam_.detach, "Do not wait for the job to end");
+  }
+
+  void AddComposer() {
+    CLI::App& composer = *app_.add_subcommand("composer", "Run Apache Airflow as Cloud Composer");
+    composer.require_subcommand(1);
+    CLI::App& up = AddCommand(
+        composer, "up", "Make or change an environment, and print how to use it",
+        "  tarn composer up\n  tarn composer up etl --allow 10.1.0.0/16 --set api-port=8080",
+        client_.data_dir, [this] { return StartComposer(client_, composer_); });
+    CLI::App& remove = AddCommand(composer, "delete", "End an environment and remove its history",
+                                  "  tarn composer delete etl", client_.data_dir,
+                                  [this] { return DeleteComposer(client_, composer_); });
+    for (CLI::App* command : {&up, &remove}) {
+      AddProject(*command);
+      command->add_option("name", composer_.name, "The environment")->capture_default_str();
+      command->add_option("--location", composer_.location, "Its region")->capture_default_str();
+    }
+    up.add_option("--service-account", composer_.service_account, "The email that tasks act as");
+    up.add_option("--bucket", composer_.bucket, "An existing bucket for the DAGs");
+    up.add_option("--allow", composer_.allowed, "An address or range that may open its web pages")
+        ->allow_extra_args(false);
+    up.add_option("--env", composer_.variables, "An environment variable, NAME=VALUE")
+        ->allow_extra_args(false);
+    up.add_option("--set", composer_.overrides, "An Airflow option, SECTION-OPTION=VALUE")
+        ->allow_extra_args(false);
+  }
+
   void AddToken() {
     AddClientCommand("token", "Print a bearer token",
                      "  curl -H \"Authorization: Bearer $(tarn token)\" 127.0.0.1:9050/metrics\n"
@@ -339,7 +429,11 @@ class Program {
   QueryOptions query_;
   LoadOptions load_;
   DeployOptions deploy_;
+  BeamOptions beam_;
+  ComposerOptions composer_;
   ExplainOptions explain_;
+  ClusterUpOptions cluster_;
+  NotebookOptions notebook_;
   std::vector<std::string> engines_;
   std::string backup_;
   std::string view_;

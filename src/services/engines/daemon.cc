@@ -6,6 +6,8 @@
 
 #include <cstring>
 
+#include "services/engines/wiring.h"
+
 namespace tarn::services {
 namespace {
 
@@ -46,7 +48,8 @@ Status Daemon::Run(std::promise<Status>& started) {
   if (!process.ok()) return process.status();
 
   Tail tail;
-  const auto print = [&](std::string_view lines, bool is_error) {
+  const auto print = [&](std::string_view printed, bool is_error) {
+    const std::string lines = HideTokens(printed);
     tail.Add(lines);
     if (options_.print) options_.print(lines, is_error);
   };

@@ -14,7 +14,7 @@ class Daemon {
   // The callbacks are optional. They run on the daemon's thread, and must not destroy it.
   struct Options {
     ChildProcess::Command command;
-    Printer print;
+    Printer print;  // is not shown the tokens of endpoints
     // Is called once, last, with what Wait will return.
     std::function<void(const Status& outcome)> ended;
     Micros grace = 5 * kSecond;  // from SIGTERM to SIGKILL

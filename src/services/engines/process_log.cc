@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "services/engines/wiring.h"
 #include "services/logging/log_store.h"
 
 namespace tarn::services {
@@ -57,7 +58,7 @@ JsonObject ProcessLog::Entry(std::string_view log, std::string_view severity,
                    {"severity", severity}};
   entry["resource"] = source_.resource;
   if (!source_.labels.empty()) entry["labels"] = source_.labels;
-  SetPayload(entry, std::string(line));
+  SetPayload(entry, HideTokens(line));
   return entry;
 }
 

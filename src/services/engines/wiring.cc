@@ -1,5 +1,6 @@
 #include "services/engines/wiring.h"
 
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include "base/json.h"
@@ -63,6 +64,13 @@ Result<Variables> MemberEnvironment(const jobs::Services& services, std::string_
     if (value.is_string()) own[name] = value.as_string();
   }
   return own;
+}
+
+std::string HideTokens(std::string_view printed) {
+  static constexpr re2::LazyRE2 kEndpoint = {R"(/t/tarn\.[-.\w]+)"};
+  std::string text(printed);
+  RE2::GlobalReplace(&text, *kEndpoint, "/t/HIDDEN");
+  return text;
 }
 
 std::string PathWithPrefix(std::string_view prefix) {

@@ -21,6 +21,9 @@ Result<Variables> MemberEnvironment(const jobs::Services& services, std::string_
                                     std::string_view project, const std::atomic<bool>& cancelled,
                                     Variables own = {});
 
+// `printed` without the tokens of bound endpoints, which Google's clients quote in their errors.
+std::string HideTokens(std::string_view printed);
+
 // A PATH that starts with the programs of the environment installed at `prefix`.
 std::string PathWithPrefix(std::string_view prefix);
 

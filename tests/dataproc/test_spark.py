@@ -1,0 +1,177 @@
+"""Dataproc, `tarn cluster` and `tarn notebook` on real Spark."""
+
+import json
+import os
+import re
+import subprocess
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+from support.dataproc import Dataproc, eventually
+from support.google_tools import Shell
+from support.project import Project
+from support.server import ROOT, TARN
+
+pytestmark = pytest.mark.engines
+
+PATIENCE = 900
+CHEAP_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+CHEAP = {f"spark.{part}.extraJavaOptions": CHEAP_JVM for part in ("driver", "executor")}
+CHEAP_CLUSTER = {f"spark:{name}": value for name, value in CHEAP.items()}
+
+
+@pytest.fixture
+def spark(start_server):
+    server = start_server("--test-clock")
+    server.cli("engines", "install", "spark")
+    return Dataproc(Project(server))
+
+
+def test_the_example(spark, tmp_path):
+    project = spark.project
+    properties = ",".join(map("=".join, CHEAP_CLUSTER.items()))
+    shell = Shell(spark.server, tmp_path, "--project", project.id)
+    done = shell.attempt(ROOT / "examples/spark-silver/run.sh", f"--properties={properties}")
+    assert done.returncode == 0, done.stderr
+    assert "Kept 4950 of 5000 rides" in done.stderr
+    silver = project.run("""SELECT COUNT(*), COUNT(DISTINCT dock), COUNT(DISTINCT DATE(started)),
+        TYPEOF(MAX(fare)) FROM cycles_silver.rides""")
+    assert silver.rows == [(4950, 4, 7, "NUMERIC")]
+    assert (
+        shell.run("gcloud", "storage", "cat", "gs://cycle-docks/rejects/part-*").count("n/a") == 50
+    )
+
+
+def test_the_data_source_in_a_batch(spark):
+    project = spark.project
+    project.run("""
+        CREATE TABLE every (n INT64 NOT NULL, x FLOAT64, yes BOOL, word STRING, raw BYTES, day DATE,
+          moment TIMESTAMP, wall DATETIME, price NUMERIC, list ARRAY<INT64>,
+          nest STRUCT<a STRING, b ARRAY<STRUCT<c DATE>>>,
+          big BIGNUMERIC, clock TIME, doc JSON, place GEOGRAPHY, span RANGE<DATE>);
+        INSERT every VALUES (1, 0.5, TRUE, 'tjørn', b'\\x00', '0001-01-01',
+          '9999-12-31 23:59:59.999999', '1500-02-03 04:05:06.7', 1.000000001, [1, 2],
+          ('a', [STRUCT(DATE '2025-01-01')]), BIGNUMERIC '1e37', '23:59:59.999999',
+          JSON '{"a":1}', ST_GEOGPOINT(1, 2), RANGE<DATE> '[2025-01-01, UNBOUNDED)');
+        INSERT every (n) VALUES (2);
+        CREATE TABLE same LIKE every;
+        CREATE TABLE nothing (n INT64);
+        CREATE TABLE emptied AS SELECT 1 AS n;
+        CREATE VIEW numbers AS SELECT n FROM UNNEST([1, 2, 3, 4]) AS n""")
+    program = spark.upload((Path(__file__).parent / "programs/tables.py").read_text())
+    batch = {"pysparkBatch": {"mainPythonFileUri": program}, "runtimeConfig": {"properties": CHEAP}}
+    done = spark.finish(spark.call("POST", "batches?batchId=tables", batch))
+    assert "error" not in done, spark.output("batches/tables")
+
+    found = json.loads(re.search("FOUND (.*)", spark.output("batches/tables"))[1])
+    assert "wall:timestamp_ntz,price:decimal(38,9),list:array<bigint>" in found["schema"]
+    assert (found["view"], found["query"]) == ([1, 2], 42)
+    assert "Access Denied" in found["hidden"]
+    assert "does not implement the option datepartition" in found["option"]
+    assert "schema" in found["clash"].lower()
+
+    def rows(table, but=""):
+        answer = project.run(f"SELECT * {but} FROM {table} ORDER BY n")
+        return [field["type"] for field in answer.fields], answer.rows
+
+    assert rows("same") == rows("every")
+    assert rows("fresh") == rows("every", "EXCEPT (big, clock, doc, place, span)")
+    assert project.rows("SELECT * FROM emptied") == []
+    assert project.rows("SELECT * FROM narrow") == [([("k", 1)], 1, 0.5)]
+    assert "items" not in spark.server.call("GET", f"/storage/v1/b/dataproc-temp-us-{project.id}/o")
+
+
+def test_a_backlog_adds_a_worker_that_then_goes(spark):
+    policy = {
+        "id": "backlog",
+        "workerConfig": {"maxInstances": 3},
+        "basicAlgorithm": {"yarnConfig": {"scaleUpFactor": 1, "scaleDownFactor": 1}},
+    }
+    spark.create(
+        autoscalingConfig={"policyUri": spark.call("POST", "autoscalingPolicies", policy)["name"]},
+        softwareConfig={"properties": CHEAP_CLUSTER},
+    )
+    job = spark.submit("""
+import time
+from pyspark import SparkContext
+SparkContext().parallelize(range(8), 8).foreach(lambda _: time.sleep(3600))""")
+    eventually(lambda: spark.workers() == (3, 0), PATIENCE)
+    spark.call("POST", f"{job}:cancel")
+    spark.await_state(job, "CANCELLED")
+    eventually(lambda: spark.server.cli("clock", "advance", "2m") and spark.workers() == (2, 0))
+
+
+def listeners(server):
+    """The addresses on which the processes that work in the server's folders listen."""
+    sockets = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if os.readlink(process / "cwd").startswith(server.data_dir):
+                sockets |= {os.readlink(file) for file in (process / "fd").iterdir()}
+        except OSError:
+            continue
+    for table in ("tcp", "tcp6"):
+        for line in Path("/proc/net", table).read_text().splitlines()[1:]:
+            fields = line.split()
+            if fields[3] == "0A" and f"socket:[{fields[9]}]" in sockets:
+                address, port = fields[1].split(":")
+                yield address, int(port, 16)
+
+
+def http_status(url):
+    """None for a port that does not speak HTTP."""
+    try:
+        return urllib.request.urlopen(url, timeout=30).status
+    except urllib.error.HTTPError as error:
+        return error.code
+    except Exception:
+        return None
+
+
+NOTEBOOK = """
+import os
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.getOrCreate()
+spark.read.format("bigquery").load("d.t").write.parquet("gs://BUCKET/t")
+print("sum", spark.read.parquet("gs://BUCKET/t").groupBy().sum().first()[0])
+try:
+    SparkSession.builder.remote(os.environ["SPARK_REMOTE"] + "0").create().sql("SELECT 1")
+except Exception as error:
+    print(error)
+"""
+
+
+def test_a_notebook_on_the_cluster_and_their_ports(spark, tmp_path):
+    server, project = spark.server, spark.project
+    project.run("CREATE TABLE t AS SELECT n FROM UNNEST([1, 2, 3]) AS n")
+    settings = [f"--conf={name}={value}" for name, value in CHEAP.items()]
+    server.cli("cluster", "up", "--workers=1", f"--project={project.id}", *settings)
+    ports = list(listeners(server))
+    assert len(ports) >= 5
+    assert all(address.endswith("0100007F") for address, _ in ports)
+    assert {http_status(f"http://127.0.0.1:{port}/") for _, port in ports} == {None, 403}
+
+    command = [TARN, "notebook", "--no-browser", "--port=0", f"--data-dir={server.data_dir}"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as lab:
+        try:
+            links = (
+                re.search(r"(http://127.0.0.1:\d+)/lab(\?token=\w+)", line) for line in lab.stderr
+            )
+            root, token = next(filter(None, links)).groups()
+            assert http_status(f"{root}/api/kernels") == 403
+            assert http_status(f"{root}/api/kernels{token}") == 200
+            environment = Path(f"/proc/{lab.pid}/environ").read_text().strip("\0").split("\0")
+        finally:
+            lab.terminate()
+    cell = {"cell_type": "code", "source": NOTEBOOK.replace("BUCKET", spark.bucket), "id": "a"}
+    cell |= {"metadata": {}, "outputs": [], "execution_count": None}
+    book = tmp_path / "book.ipynb"
+    book.write_text(
+        json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    )
+    execute = ["jupyter-execute", "--inplace", book]
+    subprocess.run(execute, env=dict(entry.split("=", 1) for entry in environment), check=True)
+    assert "sum 6" in book.read_text()
+    assert "UNAUTHENTICATED" in book.read_text()
