@@ -24,14 +24,15 @@ void Round(const Server& server, int round) {
   Client client(server);
   client.Query(
       Format("INSERT d.events SELECT CURRENT_DATE(), {} * 1000 + n, FORMAT('kind %d', "
-             "MOD(n, 7)) FROM UNNEST(GENERATE_ARRAY(1, 1000)) AS n",
+             "MOD(n, 7)) FROM UNNEST(GENERATE_ARRAY(1, 999)) AS n",
              round));
-  client.Send("POST", Format("{}/datasets/d/tables/events/insertAll", kApi),
-              Format(R"({{"rows": [{{"insertId": "{0}", "json": {{"id": {0}000}}}}]}})", round));
+  client.Send(
+      "POST", Format("{}/datasets/d/tables/events/insertAll", kApi),
+      Format(R"({{"rows": [{{"insertId": "{0}", "json": {{"id": {0}}}}}]}})", round * 1000));
   client.Query(Format("UPDATE d.events SET kind = 'seen' WHERE id = {}001", round));
   client.Query(Format("DELETE d.events WHERE id < {} * 1000", round - 20));
   CheckAnswer("The count", client.Query("SELECT SUM(n) FROM d.kinds"),
-              {{std::to_string(std::min(round + 1, 21) * 1001)}});
+              {{std::to_string(std::min(round + 1, 21) * 1000)}});
 
   const std::string name = Format("t{}", round);
   client.Query(Format("CREATE TABLE d.{} (n INT64)", name));
