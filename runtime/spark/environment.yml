@@ -15,3 +15,5 @@ dependencies:
   - google-cloud-storage=3.13.0
   - db-dtypes=1.5
   - jupyterlab=4
+  # With an older one, which the solver may choose, Python cannot load its sqlite3 module.
+  - sqlite>=3.50

@@ -6,10 +6,11 @@ import re
 import subprocess
 import urllib.error
 import urllib.request
+import zipfile
 from pathlib import Path
 
 import pytest
-from support.dataproc import Dataproc, eventually
+from support.dataproc import REGION, Dataproc, eventually
 from support.google_tools import Shell
 from support.project import Project
 from support.server import ROOT, TARN
@@ -130,7 +131,35 @@ def http_status(url):
         return None
 
 
-NOTEBOOK = """
+def open_notebook(server, folder, *flags):
+    """Checks that JupyterLab serves, behind a token, and gives the environment of its kernels."""
+    command = [TARN, "notebook", "--no-browser", "--port=0", f"--data-dir={server.data_dir}"]
+    with subprocess.Popen([*command, *flags], cwd=folder, stderr=subprocess.PIPE, text=True) as lab:
+        try:
+            link = re.compile(r"(http://127.0.0.1:\d+)/lab(\?token=\w+)")
+            root, token = next(filter(None, map(link.search, lab.stderr))).groups()
+            assert http_status(f"{root}/api/kernels") == 403
+            assert http_status(f"{root}/api/kernels{token}") == 200
+            entries = Path(f"/proc/{lab.pid}/environ").read_text().strip("\0").split("\0")
+            return dict(entry.split("=", 1) for entry in entries)
+        finally:
+            lab.terminate()
+
+
+def run_cell(environment, folder, source):
+    """What a notebook of that one cell prints."""
+    cell = {"cell_type": "code", "source": source, "id": "a", "metadata": {}, "outputs": []}
+    cells = [cell | {"execution_count": None}]
+    book = folder / "book.ipynb"
+    book.write_text(
+        json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    )
+    subprocess.run(["jupyter-execute", "--inplace", book], env=environment, check=True)
+    outputs = json.loads(book.read_text())["cells"][0]["outputs"]
+    return "".join(line for output in outputs for line in output.get("text", []))
+
+
+CONNECT_CELL = """
 import os
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.getOrCreate()
@@ -143,7 +172,7 @@ except Exception as error:
 """
 
 
-def test_a_notebook_on_the_cluster_and_their_ports(spark, tmp_path):
+def test_a_notebook_on_the_local_cluster_and_its_ports(spark, tmp_path):
     server, project = spark.server, spark.project
     project.run("CREATE TABLE t AS SELECT n FROM UNNEST([1, 2, 3]) AS n")
     settings = [f"--conf={name}={value}" for name, value in CHEAP.items()]
@@ -153,25 +182,80 @@ def test_a_notebook_on_the_cluster_and_their_ports(spark, tmp_path):
     assert all(address.endswith("0100007F") for address, _ in ports)
     assert {http_status(f"http://127.0.0.1:{port}/") for _, port in ports} == {None, 403}
 
-    command = [TARN, "notebook", "--no-browser", "--port=0", f"--data-dir={server.data_dir}"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as lab:
-        try:
-            links = (
-                re.search(r"(http://127.0.0.1:\d+)/lab(\?token=\w+)", line) for line in lab.stderr
-            )
-            root, token = next(filter(None, links)).groups()
-            assert http_status(f"{root}/api/kernels") == 403
-            assert http_status(f"{root}/api/kernels{token}") == 200
-            environment = Path(f"/proc/{lab.pid}/environ").read_text().strip("\0").split("\0")
-        finally:
-            lab.terminate()
-    cell = {"cell_type": "code", "source": NOTEBOOK.replace("BUCKET", spark.bucket), "id": "a"}
-    cell |= {"metadata": {}, "outputs": [], "execution_count": None}
-    book = tmp_path / "book.ipynb"
-    book.write_text(
-        json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    environment = open_notebook(server, tmp_path)
+    printed = run_cell(environment, tmp_path, CONNECT_CELL.replace("BUCKET", spark.bucket))
+    assert "sum 6" in printed
+    assert "UNAUTHENTICATED" in printed
+
+    conf = Path(environment.pop("SPARK_CONF_DIR"), "spark-defaults.conf").read_text()
+    master = re.search("^spark.master=(.*)", conf.replace(r"\u003a", ":"), re.MULTILINE)[1]
+    client = [f"{environment['SPARK_HOME']}/bin/spark-class", "org.apache.spark.deploy.Client"]
+    without_the_secret = subprocess.run(
+        [*client, "kill", master, "nothing"], env=environment, capture_output=True, text=True
     )
-    execute = ["jupyter-execute", "--inplace", book]
-    subprocess.run(execute, env=dict(entry.split("=", 1) for entry in environment), check=True)
-    assert "sum 6" in book.read_text()
-    assert "UNAUTHENTICATED" in book.read_text()
+    assert "SASL" in without_the_secret.stderr
+
+
+WITH_FILES = """
+import helper
+from pyspark import SparkContext, SparkFiles
+read = lambda name: helper.shout(open(SparkFiles.get(name)).read())
+print(SparkContext().parallelize(["word.txt", "kit/inner.txt"], 1).map(read).collect())
+"""
+JAVA = """
+public class Count {
+  public static void main(String[] arguments) {
+    var spark = org.apache.spark.sql.SparkSession.builder().getOrCreate();
+    System.out.println("rows " + spark.read().format("bigquery").load(arguments[0]).count());
+  }
+}
+"""
+CLUSTER_CELL = """
+from google.cloud import bigquery
+from pyspark.sql import SparkSession
+print(SparkSession.builder.getOrCreate().sparkContext.master)
+print(*next(bigquery.Client().query_and_wait("SELECT SESSION_USER()")))
+"""
+
+
+def test_files_java_and_a_notebook_on_a_dataproc_cluster(spark, tmp_path):
+    spark.project.run("CREATE TABLE t AS SELECT n FROM UNNEST([1, 2, 3]) AS n")
+    spark.create(softwareConfig={"properties": CHEAP_CLUSTER})
+    environment = open_notebook(
+        spark.server, tmp_path, "--cluster=c", f"--project={spark.project.id}"
+    )
+    printed = run_cell(environment, tmp_path, CLUSTER_CELL)
+    assert "spark://127.0.0.1:" in printed
+    assert "default-compute@" in printed
+
+    shell = Shell(spark.server, tmp_path, "--project", spark.project.id)
+
+    def submit(*arguments):
+        done = shell.attempt(
+            "gcloud",
+            "dataproc",
+            "jobs",
+            "submit",
+            arguments[0],
+            "--cluster=c",
+            f"--region={REGION}",
+            *arguments[1:],
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    files = {"main.py": WITH_FILES, "helper.py": "shout = str.upper", "word.txt": "one"}
+    for name, text in (files | {"Count.java": JAVA}).items():
+        (tmp_path / name).write_text(text)
+    with zipfile.ZipFile(tmp_path / "kit.zip", "w") as archive:
+        archive.writestr("inner.txt", "two")
+    kit = spark.upload((tmp_path / "kit.zip").read_bytes(), "kit.zip")
+    lists = ["--py-files=helper.py", "--files=word.txt", f"--archives={kit}#kit"]
+    assert "['ONE', 'TWO']" in submit("pyspark", "main.py", *lists)
+
+    java = Path(environment["JAVA_HOME"], "bin")
+    shell.run(
+        java / "javac", "-proc:none", "-cp", f"{environment['SPARK_HOME']}/jars/*", "Count.java"
+    )
+    shell.run(java / "jar", "cf", "count.jar", "Count.class")
+    assert "rows 3" in submit("spark", "--class=Count", "--jars=count.jar", "--", "d.t")

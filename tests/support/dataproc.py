@@ -53,10 +53,11 @@ class Dataproc:
         eventually(lambda: self.state(path) == state, seconds)
         return self.call("GET", path)
 
-    def upload(self, text, name=None):
+    def upload(self, content, name=None):
         name = name or f"{uuid.uuid4().hex}.py"
         path = f"/upload/storage/v1/b/{self.bucket}/o?uploadType=media&name={name}"
-        assert self.server.request("POST", path, text.encode())[0] == 200
+        body = content.encode() if isinstance(content, str) else content
+        assert self.server.request("POST", path, body)[0] == 200
         return f"gs://{self.bucket}/{name}"
 
     def submit(self, text, cluster="c", **program):

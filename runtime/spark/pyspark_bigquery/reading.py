@@ -61,15 +61,15 @@ class Reader(DataSourceReader):  # type: ignore[misc]
 
     def partitions(self) -> list[InputPartition]:
         options = self.source.options
-        wanted = storage.ReadSession(
+        wanted = storage.types.ReadSession(
             table=self.source.path,
-            data_format=storage.DataFormat.ARROW,
+            data_format=storage.types.DataFormat.ARROW,
             read_options={
                 "selected_fields": self.schema.names,
                 "row_restriction": options.get("filter"),
             },
         )
-        request = storage.CreateReadSessionRequest(
+        request = storage.types.CreateReadSessionRequest(
             parent=f"projects/{options.billing_project}",
             read_session=wanted,
             max_stream_count=int(options.get("maxParallelism") or 0),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import pyarrow
-from google.api_core.exceptions import Conflict, NotFound
+from google.api_core.exceptions import Conflict, Forbidden, NotFound
 from google.cloud import bigquery, storage
 from pyarrow import parquet
 from pyspark.sql.datasource import DataSourceArrowWriter, WriterCommitMessage
@@ -92,10 +92,9 @@ class Writer(DataSourceArrowWriter):  # type: ignore[misc]
         project = self.options.billing_project
         location = self.options.client().get_dataset(self.table.rpartition(".")[0]).location
         name = f"dataproc-temp-{location.lower()}-{project}"
-        client = storage.Client(project)
-        if client.lookup_bucket(name) is None:
-            with contextlib.suppress(Conflict):
-                client.create_bucket(name, location=location)
+        # An account that may not make it may still be allowed to use it.
+        with contextlib.suppress(Conflict, Forbidden):
+            storage.Client(project).create_bucket(name, location=location)
         return name
 
     def staging(self) -> storage.Bucket:

@@ -30,6 +30,8 @@ Variables SparkVariables(const std::string& prefix, const std::string& folder) {
           {"PYSPARK_PYTHON", prefix + "/bin/python"},
           // Spark finds the data source there by its package's name.
           {"PYTHONPATH", Format("{0}/hosts.zip/site:{0}/hosts.zip/spark", folder)},
+          // What the pinned libraries say of themselves would open every job's output.
+          {"PYTHONWARNINGS", "ignore:grpcio <,ignore:This process (pid"},
           {"SPARK_HOME", prefix + kSparkHome},
           {"SPARK_SCALA_VERSION", "2.13"},
           {"SPARK_CONF_DIR", folder + "/conf"},
@@ -91,6 +93,8 @@ Properties SparkCluster::WithProperties(Properties own) const {
   properties.merge(own);
   properties.insert(options_.properties.begin(), options_.properties.end());
   properties.merge(DefaultProperties());
+  if (options_.workers == 0)
+    properties.emplace("spark.driver.memory", ExecutorMemory(MachineCores()));
   properties.insert(
       {{kExecutorCores, "1"}, {"spark.hadoop.fs.gs.project.id", options_.log.project}});
   return properties;
