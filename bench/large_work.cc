@@ -30,7 +30,7 @@ void CompareLoad(Arena& arena, const std::string& format, Comparison& comparison
   arena.duckdb().Run(create);
   const std::string file = arena.Export("FROM d.bookings", format);
   const std::string address = arena.tarn().Upload("rows", ReadFile(file));
-  const std::string copy = Format("COPY d.{} FROM '{}' (FORMAT {}{})", table, file, format,
+  const std::string copy = Format("COPY d.{} FROM $${}$$ (FORMAT {}{})", table, file, format,
                                   format == "CSV" ? ", HEADER false" : "");
   CompareWrite(arena, {format == "CSV" ? "Load CSV" : "Load Parquet", "", copy}, table, comparison,
                [&] { arena.tarn().Load(address, format, table); });

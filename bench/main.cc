@@ -25,6 +25,7 @@ constexpr Section kSections[] = {
     {"bookings", [](const Settings& all) { Queries(kBookingsWorkload, all.rows, all); }},
     {"taxi", [](const Settings& all) { Queries(kTaxiWorkload, all.rows, all); }},
     {"visits", [](const Settings& all) { Queries(kVisitsWorkload, all.rows / 2, all); }},
+    {"parcels", [](const Settings& all) { Queries(kParcelsWorkload, all.rows, all); }},
     {"tpch", [](const Settings& all) { Queries(kTpchWorkload, all.rows / 10 * 3, all); }},
     {"functions", [](const Settings& all) { Queries(kFunctionsWorkload, all.rows / 10, all); }},
     {"writes", Writes},

@@ -261,10 +261,11 @@ Scenario ManyRows() {
         }},
        {"A transaction that updates them", true,
         [](Subject& s) { s.Run("BEGIN TRANSACTION; UPDATE d.t SET id = -id WHERE true; COMMIT"); }},
-       {"Make a materialized view", true, [](Subject& s) {
+       {"Make and read a materialized view", true, [](Subject& s) {
           s.Run(
               "CREATE OR REPLACE MATERIALIZED VIEW d.m AS "
               "SELECT MOD(id, 10) AS digit, COUNT(*) AS n FROM d.t GROUP BY 1");
+          s.Expect("SELECT SUM(n) FROM d.m", s.n);
         }}}};
 }
 

@@ -10,6 +10,7 @@ namespace tarn {
 extern const std::string_view kBookingsWorkload;
 extern const std::string_view kTaxiWorkload;
 extern const std::string_view kVisitsWorkload;
+extern const std::string_view kParcelsWorkload;
 extern const std::string_view kTpchWorkload;
 extern const std::string_view kFunctionsWorkload;
 

@@ -214,6 +214,8 @@ Baseline::Baseline(const std::string& file) : handles_(std::make_unique<Handles>
     Fail("DuckDB could not open " + file);
   }
   Run("SET autoinstall_known_extensions = false; SET TimeZone = 'UTC'");
+  // Half of the machine, so that generating many rows leaves room for the server.
+  Run(Format("SET memory_limit = '{}B'", sysconf(_SC_PHYS_PAGES) / 2 * getpagesize()));
   Run(Format("CREATE SCHEMA IF NOT EXISTS {}", kDataset));
 }
 

@@ -72,7 +72,7 @@ void Arena::Restart() {
 
 std::string Arena::Export(const std::string& query, std::string_view format) {
   const std::string path = Format("{}/rows.{}", folder_, ToLower(format));
-  baseline_->Run(Format("COPY ({}) TO '{}' (FORMAT {}{})", query, path, format,
+  baseline_->Run(Format("COPY ({}) TO $${}$$ (FORMAT {}{})", query, path, format,
                         format == "CSV" ? ", HEADER false" : ""));
   return path;
 }

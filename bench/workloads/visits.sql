@@ -1,6 +1,5 @@
 -- Web visits
--- A month of page views, in daily partitions with no clustering. These queries are a check on the
--- others, which Tarn is tuned on: only the last has led to a change.
+-- A month of page views, in daily partitions with no clustering.
 
 -- table views
 CREATE TABLE d.views (

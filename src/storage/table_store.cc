@@ -66,14 +66,16 @@ struct TableStore::Impl {
     if (const auto found = heads.find(table); found != heads.end()) return found->second;
     TARN_TRY(Head loaded, HistoryOf(table).LoadHead());
     auto head = std::make_shared<const Head>(std::move(loaded));
-    if (head->version->time != 0) heads[table] = head;
+    if (head->version->definition) heads[table] = head;
     return head;
   }
 
   void Publish(WriteBatch& batch, const std::string& table, Head next, bool compactable) {
+    const bool dropped = !next.version->definition;
     batch.OnCommit([=, this, head = std::make_shared<const Head>(std::move(next))]() mutable {
       const std::lock_guard lock(mutex);
       heads[table].swap(head);  // the old one goes with the batch, outside the locks
+      if (dropped) heads.erase(table);
       if (compactable) candidates.insert(table);
     });
   }
@@ -110,13 +112,7 @@ struct TableStore::Impl {
   Status ForgetIfDropped(WriteBatch& batch, const std::string& table) {
     TARN_TRY(const HeadPtr head, HeadOf(table));
     if (head->version->definition || !head->version->segments.empty()) return Ok();
-    TARN_TRY(const bool forgotten, HistoryOf(table).ForgetHead(batch));
-    if (!forgotten) return Ok();
-    batch.OnCommit([this, table] {
-      const std::lock_guard lock(mutex);
-      heads.erase(table);
-    });
-    return Ok();
+    return HistoryOf(table).ForgetHead(batch).status();
   }
 
   MetaStore& meta;
@@ -129,7 +125,7 @@ struct TableStore::Impl {
   std::shared_mutex rewind_mutex;
 
   std::mutex mutex;
-  std::unordered_map<std::string, HeadPtr> heads;
+  std::unordered_map<std::string, HeadPtr> heads;  // of tables that exist
   std::set<std::string> candidates;
 };
 

@@ -141,8 +141,62 @@ bool Ready(const R& reader, size_t row, Status& failure) {
   return failure.ok();
 }
 
+// Does a ColumnBuilder's work for a known number of fixed-width values, and stays in registers.
 template <typename T>
-[[gnu::always_inline]] inline Status Write(ColumnBuilder& out, const T& value) {
+class FixedBuilder {
+ public:
+  FixedBuilder(const Type& type, size_t rows)
+      : type_(type),
+        rows_(rows),
+        buffers_(std::make_shared<Buffers>(std::make_unique_for_overwrite<T[]>(rows))),
+        cursor_(buffers_->data.get()) {}
+
+  void Append(const T& value) { *cursor_++ = value; }
+  void AppendNull() {
+    const size_t row = cursor_ - buffers_->data.get();
+    if (buffers_->validity.empty()) buffers_->validity.assign(rows_ / 64 + 1, ~uint64_t{0});
+    buffers_->validity[row / 64] &= ~(uint64_t{1} << row % 64);
+    Append(T{});
+  }
+  void Truncate(size_t /*rows*/) {}  // a row that failed has appended nothing
+
+  [[gnu::always_inline]] Column Finish() {
+    return {.type = type_,
+            .size = rows_,
+            .data = buffers_->data.get(),
+            .validity = buffers_->validity.empty() ? nullptr : buffers_->validity.data(),
+            .owner = buffers_,
+            .owned_bytes = rows_ * sizeof(T)};
+  }
+
+ private:
+  struct Buffers {
+    std::unique_ptr<T[]> data;
+    std::vector<uint64_t> validity;
+  };
+
+  const Type& type_;
+  size_t rows_;
+  std::shared_ptr<Buffers> buffers_;
+  T* cursor_;
+};
+
+// The builder for results of type T.
+template <typename T>
+auto MakeBuilder(const KernelCall& call) {
+  if constexpr (requires(T value) { *value; }) {
+    return MakeBuilder<std::decay_t<decltype(*std::declval<T>())>>(call);
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, Numeric> ||
+                       std::is_same_v<T, Date> || std::is_same_v<T, Datetime> ||
+                       std::is_same_v<T, Timestamp>) {
+    return FixedBuilder<T>(call.result_type, call.rows);
+  } else {
+    return ColumnBuilder(call.result_type, call.rows);
+  }
+}
+
+template <typename Builder, typename T>
+[[gnu::always_inline]] inline Status Write(Builder& out, const T& value) {
   if constexpr (requires { value.status(); }) {
     if (!value.ok()) [[unlikely]]
       return value.status();
@@ -194,10 +248,16 @@ Result<Column> Loop(const KernelCall& call, const Readers... readers) {
       return Owns<decltype(kFunction(std::declval<Readers>().Get(0)...))>();
     }
   }();
-  ColumnBuilder out(call.result_type, call.rows);
+  auto out = [&] {
+    if constexpr (kAppends) {
+      return ColumnBuilder(call.result_type, call.rows);
+    } else {
+      return MakeBuilder<std::decay_t<decltype(kFunction(readers.Get(0)...))>>(call);
+    }
+  }();
 
   const bool may_skip = (readers.MaySkip() || ...);
-  for (size_t row = 0; row < call.rows; ++row) {
+  for (size_t row = 0, rows = call.rows; row < rows; ++row) {
     if (may_skip && (readers.Skips(row) || ...)) {
       out.AppendNull();
       continue;

@@ -7,14 +7,7 @@
 #include <utility>
 
 #include "values/physical.h"
-
-// Compiles a function, with all that it calls, for AVX-512, for AVX2 and for neither.
-#ifdef __clang__
-#define TARN_VECTORISED
-#else
-#define TARN_VECTORISED \
-  [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#endif
+#include "values/vectorised.h"
 
 namespace tarn::engine {
 

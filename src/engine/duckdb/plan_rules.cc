@@ -1,28 +1,39 @@
 #include "engine/duckdb/plan_rules.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <unordered_set>
 
 #include "duckdb/main/config.hpp"
 #include "duckdb/optimizer/optimizer.hpp"
 #include "duckdb/optimizer/optimizer_extension.hpp"
+#include "duckdb/planner/binder.hpp"
+#include "duckdb/planner/expression/bound_aggregate_expression.hpp"
 #include "duckdb/planner/expression/bound_columnref_expression.hpp"
+#include "duckdb/planner/expression/bound_constant_expression.hpp"
 #include "duckdb/planner/filter/constant_filter.hpp"
 #include "duckdb/planner/filter/dynamic_filter.hpp"
 #include "duckdb/planner/filter/optional_filter.hpp"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
 #include "duckdb/planner/operator/logical_comparison_join.hpp"
+#include "duckdb/planner/operator/logical_dummy_scan.hpp"
 #include "duckdb/planner/operator/logical_get.hpp"
+#include "duckdb/planner/operator/logical_projection.hpp"
 #include "duckdb/planner/operator/logical_top_n.hpp"
+#include "engine/duckdb/join_filter_rule.h"
+#include "engine/duckdb/operators/grouping.h"
+#include "engine/duckdb/operators/windows.h"
 #include "engine/duckdb/scan.h"
 #include "engine/duckdb/subtotal_rule.h"
+#include "engine/duckdb/vectors.h"
 
 namespace tarn::engine {
 namespace {
 
 using duckdb::LogicalOperator;
 using duckdb::LogicalOperatorType;
+using OperatorPtr = duckdb::unique_ptr<LogicalOperator>;
 
 // DuckDB passes the filters that a join or a top-N finds while it runs down through a LIMIT, which
 // then keeps the wrong rows. This takes them back.
@@ -109,27 +120,84 @@ void BoundScanByTopN(duckdb::ClientContext& context, duckdb::LogicalTopN& top) {
                                      duckdb::make_uniq<duckdb::DynamicFilter>(top.dynamic_filter)));
 }
 
-// Applies the rules that pay only on many rows. Returns the most rows that a scan in `node` has.
-size_t SpeedUp(duckdb::OptimizerExtensionInput& input, LogicalOperator& node) {
-  size_t rows = 0;
-  if (node.type == LogicalOperatorType::LOGICAL_GET) {
-    const auto& scan = node.Cast<duckdb::LogicalGet>();
-    if (scan.function.name != kScanFunction) return 0;
-    return scan.function.cardinality(input.context, scan.bind_data.get())->estimated_cardinality;
+// The scan that `node` gives all the rows of, and no others; or nullptr.
+const duckdb::LogicalGet* WholeScan(const LogicalOperator& node) {
+  if (node.type == LogicalOperatorType::LOGICAL_PROJECTION) return WholeScan(*node.children[0]);
+  if (node.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
+  const auto& scan = node.Cast<duckdb::LogicalGet>();
+  return scan.function.name == kScanFunction && scan.table_filters.filters.empty() ? &scan
+                                                                                   : nullptr;
+}
+
+std::optional<duckdb::Value> FromStatistics(const duckdb::BoundAggregateExpression& call,
+                                            const duckdb::LogicalGet& scan,
+                                            LogicalOperator& input) {
+  if (call.IsDistinct() || call.filter != nullptr) return std::nullopt;
+  const std::string& name = call.function.name;
+  const auto rows = static_cast<int64_t>(ScanRows(*scan.bind_data));
+  if (name == "count_star") return duckdb::Value::BIGINT(rows);
+  if (name != "count" && name != "min" && name != "max") return std::nullopt;
+  const auto scanned = FindScanned(*call.children[0], input);
+  if (!scanned) return std::nullopt;
+  const auto known = ExactStatistics(*scan.bind_data, scanned->second.GetPrimaryIndex());
+  if (!known) return std::nullopt;
+  if (name == "count") return duckdb::Value::BIGINT(rows - known->null_count);
+  // NaN is least to the statistics and greatest to the engine.
+  if (known->min.is_null() ||
+      (known->min.type().Is(TypeKind::kFloat64) && std::isnan(known->min.cell().As<double>()))) {
+    return std::nullopt;
   }
-  for (auto& child : node.children) rows = std::max(rows, SpeedUp(input, *child));
+  return EngineValue((name == "min" ? known->min : known->max).cell());
+}
+
+// COUNT, MIN and MAX of whole segments need not read them. Returns whether it replaced `node`.
+bool AnswerFromStatistics(OperatorPtr& node, duckdb::Binder& binder) {
+  const auto& aggregate = node->Cast<duckdb::LogicalAggregate>();
+  const duckdb::LogicalGet* scan = WholeScan(*node->children[0]);
+  if (scan == nullptr || !aggregate.groups.empty() || aggregate.grouping_sets.size() > 1 ||
+      aggregate.expressions.empty()) {
+    return false;
+  }
+  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>> answers;
+  for (const auto& call : aggregate.expressions) {
+    auto answer =
+        FromStatistics(call->Cast<duckdb::BoundAggregateExpression>(), *scan, *node->children[0]);
+    if (!answer) return false;
+    answers.push_back(duckdb::make_uniq<duckdb::BoundConstantExpression>(*std::move(answer)));
+  }
+  node =
+      duckdb::make_uniq<duckdb::LogicalProjection>(aggregate.aggregate_index, std::move(answers));
+  node->AddChild(duckdb::make_uniq<duckdb::LogicalDummyScan>(binder.GenerateTableIndex()));
+  return true;
+}
+
+// Applies the rules that pay only on many rows. Returns the most rows that a scan in `node` has.
+size_t SpeedUp(OperatorPtr& node, duckdb::Binder& binder) {
+  if (node->type == LogicalOperatorType::LOGICAL_GET) {
+    const auto& scan = node->Cast<duckdb::LogicalGet>();
+    return scan.function.name == kScanFunction ? ScanRows(*scan.bind_data) : 0;
+  }
+  size_t rows = 0;
+  for (auto& child : node->children) rows = std::max(rows, SpeedUp(child, binder));
   if (rows < kManyRows) return rows;
-  if (node.type == LogicalOperatorType::LOGICAL_TOP_N) {
-    BoundScanByTopN(input.context, node.Cast<duckdb::LogicalTopN>());
-  } else if (node.type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) {
-    AddSubtotals(node.Cast<duckdb::LogicalAggregate>(), input.optimizer.binder);
+  // A join may make more.
+  const size_t input_rows = std::max<size_t>(rows, node->children[0]->estimated_cardinality);
+  if (node->type == LogicalOperatorType::LOGICAL_TOP_N) {
+    BoundScanByTopN(binder.context, node->Cast<duckdb::LogicalTopN>());
+  } else if (node->type == LogicalOperatorType::LOGICAL_WINDOW) {
+    UseOwnWindows(node, input_rows, binder);
+  } else if (node->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) {
+    if (AnswerFromStatistics(node, binder)) return 0;
+    AddSubtotals(node->Cast<duckdb::LogicalAggregate>(), binder);
+    UseOwnGrouping(node, input_rows, binder);
   }
   return rows;
 }
 
-void Improve(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<LogicalOperator>& plan) {
+void Improve(duckdb::OptimizerExtensionInput& input, OperatorPtr& plan) {
   LimitGuard().Visit(*plan);
-  SpeedUp(input, *plan);
+  AddJoinFilters(input.context, *plan);
+  SpeedUp(plan, input.optimizer.binder);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "engine/duckdb/scan.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -77,6 +78,7 @@ struct BoundScan final : duckdb::TableFunctionData {
   size_t rows = 0;
   std::optional<size_t> extreme_field;
   bool greatest_first = false;
+  std::vector<std::pair<size_t, std::shared_ptr<const JoinKeys>>> join_keys;
   // The optimizer asks several times for each column.
   mutable std::map<size_t, unique_ptr<BaseStatistics>> statistics;
   mutable std::atomic<int64_t> rows_read = 0;
@@ -136,8 +138,13 @@ unique_ptr<duckdb::LocalTableFunctionState> StartReader(duckdb::ExecutionContext
   for (size_t i = 0; input.projection_ids.empty() && i < input.column_ids.size(); ++i) {
     outputs.push_back(i);
   }
-  return make_uniq<LocalScan>(context.client, shared->Cast<SharedScan>().scan, input.filters.get(),
-                              std::move(outputs), input.bind_data->Cast<BoundScan>().slot.opaque);
+  const auto& bound = input.bind_data->Cast<BoundScan>();
+  auto reader = make_uniq<LocalScan>(context.client, shared->Cast<SharedScan>().scan,
+                                     input.filters.get(), std::move(outputs), bound.slot.opaque);
+  for (const auto& [position, keys] : bound.join_keys) {
+    if (auto filter = keys->filter()) reader->AddKeyFilter(position, std::move(filter));
+  }
+  return reader;
 }
 
 void ReadChunk(ClientContext& /*context*/, duckdb::TableFunctionInput& input,
@@ -217,6 +224,24 @@ void ScanFromExtreme(FunctionData& bind_data, size_t column, bool greatest) {
   auto& scan = bind_data.Cast<BoundScan>();
   scan.extreme_field = scan.slot.fields.at(column);
   scan.greatest_first = greatest;
+}
+
+void FilterScan(FunctionData& bind_data, size_t position, std::shared_ptr<const JoinKeys> keys) {
+  bind_data.Cast<BoundScan>().join_keys.emplace_back(position, std::move(keys));
+}
+
+size_t ScanRows(const FunctionData& bind_data) { return bind_data.Cast<BoundScan>().rows; }
+
+std::optional<ColumnStatistics> ExactStatistics(const FunctionData& bind_data, size_t column) {
+  const ScanSlot& slot = bind_data.Cast<BoundScan>().slot;
+  const plan::ScanTable& table = *slot.table;
+  const auto is_whole = [](const plan::Piece& piece) { return piece.deleted.empty(); };
+  if (slot.opaque || column >= slot.fields.size() || slot.fields[column] == table.row_id ||
+      !std::ranges::all_of(table.pieces, is_whole)) {
+    return std::nullopt;
+  }
+  const TypeKind kind = table.schema[slot.fields[column]].type.kind();
+  return HasKeys(kind) || IsText(kind) ? TableStatistics(table, slot.fields[column]) : std::nullopt;
 }
 
 ScanReport ReportScan(const FunctionData* bind_data) {

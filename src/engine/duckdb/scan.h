@@ -2,7 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
+
+#include "values/column_source.h"
 
 namespace duckdb {
 class ExtensionLoader;
@@ -11,6 +15,8 @@ struct FunctionData;
 
 namespace tarn::engine {
 
+class JoinKeys;
+
 inline constexpr const char* kScanFunction = "tarn_scan";
 
 void RegisterScan(duckdb::ExtensionLoader& loader);
@@ -18,6 +24,18 @@ void RegisterScan(duckdb::ExtensionLoader& loader);
 // Tells the scan with this bind data that a top-N on its `column` is all that reads it, so that it
 // had best start where the least, or the greatest, values are.
 void ScanFromExtreme(duckdb::FunctionData& bind_data, size_t column, bool greatest);
+
+// Tells it to drop the rows in which the column at `position`, among those that it reads, is none
+// of `keys`. It need not drop them all.
+void FilterScan(duckdb::FunctionData& bind_data, size_t position,
+                std::shared_ptr<const JoinKeys> keys);
+
+// Its rows, before any filter.
+size_t ScanRows(const duckdb::FunctionData& bind_data);
+// The number of NULLs in its `column` and, unless they are NULL, the least and the greatest of the
+// other values. Nothing if it would have to be read to tell.
+std::optional<ColumnStatistics> ExactStatistics(const duckdb::FunctionData& bind_data,
+                                                size_t column);
 
 struct ScanReport {
   std::string table;

@@ -56,6 +56,13 @@ void ReadOffsets(const ScanColumn& column, Rows rows, Vector& vector) {
   }
 }
 
+// Asks for scattered texts all at once, so that their reader need not wait for each in turn.
+void FetchTexts(const Column& values, Rows rows) {
+  const Text* texts = values.As<Text>();
+  for (size_t i = 0; i < rows.count; ++i) __builtin_prefetch(texts + rows.picked[i]);
+  for (size_t i = 0; i < rows.count; ++i) __builtin_prefetch(texts[rows.picked[i]].view().begin());
+}
+
 void ReadPlain(const Column& values, Rows rows, Vector& vector) {
   if (rows.picked == nullptr) return ReferenceColumn(values, rows.begin, rows.count, vector);
   if (PhysicalWidth(values.type.kind()) == sizeof(int64_t) && values.data != nullptr) {
@@ -67,6 +74,9 @@ void ReadPlain(const Column& values, Rows rows, Vector& vector) {
   const size_t span = rows[rows.count - 1] - first + 1;
   if (!values.children.empty() && span > kZoneRows) {
     return ReferenceColumn(values.Take({rows.picked, rows.count}), 0, rows.count, vector);
+  }
+  if (IsText(values.type.kind()) && values.data != nullptr && span > 2 * rows.count) {
+    FetchTexts(values, rows);
   }
   duckdb::SelectionVector selection(rows.count);
   for (size_t i = 0; i < rows.count; ++i) selection[i] = rows.picked[i] - first;
@@ -184,11 +194,35 @@ Rows ScanReader::Select(Rows zone) {
     const size_t count = ListKept(keep_.data(), zone.begin, zone.count, listed);
     if (count < zone.count) rows = {0, count, listed};
   }
+  for (Sieve& sieve : sieves_) rows = Sift(sieve, rows);
   for (Filter& filter : filters_) {
     duckdb::ExpressionExecutor* expression = filter.rule.expression();
     if (expression != nullptr && rows.count > 0) rows = Evaluate(filter, *expression, rows);
   }
   return rows;
+}
+
+Rows ScanReader::Sift(Sieve& sieve, Rows rows) {
+  constexpr size_t kTrialRows = 4 * kZoneRows;
+  constexpr size_t kRestingZones = 256;
+  if (sieve.zones_to_skip > 0) {
+    --sieve.zones_to_skip;
+    return rows;
+  }
+  if (rows.count == 0) return rows;
+  const ScanColumn& column = Load(sieve.index);
+  if (column.form == Form::kDictionary || column.keys.form == Keys::Form::kNone) return rows;
+  std::array<int64_t, kZoneRows> values;
+  Expand(column.keys, rows, column.base, column.step, values.data());
+  uint32_t* listed = passed_.data() + passed_count_;
+  const size_t count = sieve.filter->Keep(values.data(), rows, listed);
+  sieve.rows_seen += rows.count;
+  sieve.rows_kept += count;
+  if (sieve.rows_seen >= kTrialRows) {
+    if (sieve.rows_kept * 5 > sieve.rows_seen * 2) sieve.zones_to_skip = kRestingZones;
+    sieve.rows_seen = sieve.rows_kept = 0;
+  }
+  return count == rows.count ? rows : Rows{0, count, listed};
 }
 
 // Sets `keep_` for the rows of `zone` that are not deleted.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/cache/key_filter.h"
 #include "engine/cache/table_scan.h"
 #include "engine/duckdb/scan_filter.h"
 
@@ -41,6 +42,11 @@ class ScanReader {
   ScanReader(duckdb::ClientContext& context, TableScan& scan, const duckdb::TableFilterSet* filters,
              std::vector<size_t> outputs, bool opaque);
 
+  // Drops rows whose integer at `index` is not in `filter`, for as long as that drops many.
+  void AddKeyFilter(size_t index, std::shared_ptr<const KeyFilter> filter) {
+    sieves_.push_back({index, std::move(filter)});
+  }
+
   // Fills `chunk` with rows of one morsel; with none when the table is exhausted.
   void Next(duckdb::DataChunk& chunk);
   size_t morsel_number() const { return morsel_.number; }
@@ -59,18 +65,28 @@ class ScanReader {
     duckdb::DataChunk input;
   };
 
+  struct Sieve {
+    size_t index;
+    std::shared_ptr<const KeyFilter> filter;
+    size_t rows_seen = 0;
+    size_t rows_kept = 0;
+    size_t zones_to_skip = 0;
+  };
+
   bool StartMorsel();
   bool MayPass(const plan::Piece& piece);
   const ScanColumn& Load(size_t index);
   Rows Select(Rows zone);
   void KeepLive(Rows zone);
   Rows Evaluate(Filter& filter, duckdb::ExpressionExecutor& expression, Rows rows);
+  Rows Sift(Sieve& sieve, Rows rows);
   void Emit(Rows rows, duckdb::DataChunk& chunk);
 
   duckdb::ClientContext& context_;
   TableScan& scan_;
   const std::vector<size_t> outputs_;
   std::deque<Filter> filters_;
+  std::vector<Sieve> sieves_;
   std::deque<ColumnReader> readers_;
 
   TableScan::Morsel morsel_;

@@ -3,6 +3,7 @@
 #include "duckdb/execution/operator/scan/physical_table_scan.hpp"
 #include "duckdb/main/client_context.hpp"
 #include "duckdb/main/query_profiler.hpp"
+#include "engine/duckdb/operators/replacement.h"
 #include "engine/duckdb/scan.h"
 
 namespace tarn::engine {
@@ -25,6 +26,10 @@ const char* StageName(const PhysicalOperator& node) {
     case PERFECT_HASH_GROUP_BY:
     case PARTITIONED_AGGREGATE:
       return "Aggregate";
+    case EXTENSION: {
+      const auto* own = dynamic_cast<const BlockingOperator*>(&node);
+      return own == nullptr ? nullptr : own->stage();
+    }
     case UNION:
       return "Union";
     case CTE:

@@ -8,6 +8,7 @@
 #include "duckdb/common/types/string_heap.hpp"
 #include "duckdb/execution/execution_context.hpp"
 #include "duckdb/execution/physical_plan_generator.hpp"
+#include "duckdb/parallel/pipeline.hpp"
 #include "duckdb/planner/operator/logical_extension_operator.hpp"
 #include "engine/duckdb/session.h"
 
@@ -102,7 +103,7 @@ class TextNumbers {
   }
 
  private:
-  static constexpr size_t kMostTexts = 50'000;
+  static constexpr size_t kMostTexts = 16'000;
   static constexpr size_t kMostBytes = size_t{4} << 20;
 
   // Numbers the entries of a dictionary, if `vector` has one that is worth it.
@@ -170,8 +171,11 @@ class TextNumbers {
 // One thread's subtotals.
 class Subtotaller final : public duckdb::OperatorState {
  public:
-  Subtotaller(const SubtotalSpec& spec, size_t expected_rows, duckdb::ClientContext& context)
+  // Unless it `may_hold` rows back, it passes them all on.
+  Subtotaller(const SubtotalSpec& spec, size_t expected_rows, bool may_hold,
+              duckdb::ClientContext& context)
       : spec_(spec),
+        may_hold_(may_hold),
         table_(spec.keys, spec.measures, expected_rows / Session::Of(context).threads,
                Session::Of(context).memory),
         columns_(spec.keys + spec.measures.size()) {
@@ -204,7 +208,7 @@ class Subtotaller final : public duckdb::OperatorState {
   }
 
   SubtotalTable::Outcome Add(DataChunk& input) {
-    if (table_.retired() || std::ranges::any_of(texts_, &TextNumbers::full)) {
+    if (!may_hold_ || table_.retired() || std::ranges::any_of(texts_, &TextNumbers::full)) {
       return SubtotalTable::Outcome::kDeclined;
     }
     for (size_t i = 0; i < columns_.size(); ++i) {
@@ -250,6 +254,7 @@ class Subtotaller final : public duckdb::OperatorState {
   }
 
   const SubtotalSpec& spec_;
+  const bool may_hold_;
   SubtotalTable table_;
   std::deque<TextNumbers> texts_;  // one for each key
   std::vector<ChunkColumn> columns_;
@@ -269,7 +274,12 @@ class PhysicalSubtotals final : public duckdb::PhysicalOperator {
   bool RequiresFinalExecute() const override { return true; }
   duckdb::unique_ptr<duckdb::OperatorState> GetOperatorState(
       duckdb::ExecutionContext& context) const override {
-    return duckdb::make_uniq<Subtotaller>(spec_, estimated_cardinality, context.client);
+    // When a LIMIT ends a pipeline early, DuckDB does not ask for what later operators hold.
+    const bool limited =
+        std::ranges::any_of(context.pipeline->GetOperators(), [](const auto& step) {
+          return step.get().type == duckdb::PhysicalOperatorType::STREAMING_LIMIT;
+        });
+    return duckdb::make_uniq<Subtotaller>(spec_, estimated_cardinality, !limited, context.client);
   }
 
   OperatorResultType Execute(duckdb::ExecutionContext& /*context*/, DataChunk& input,

@@ -1,10 +1,11 @@
 // GROUP BY and aggregate calls. What a call reads is first made a column of its input: the engine
 // would otherwise take a call that reads only an enclosing query's columns as that query's.
+#include "values/aggregate/aggregates.h"
+
 #include <algorithm>
 
 #include "engine/lowering/lowerer.h"
 #include "engine/lowering/support_kernels.h"
-#include "values/aggregate/aggregate_kernel.h"
 
 namespace tarn::engine {
 namespace {
@@ -212,7 +213,8 @@ class Lowerer::AggregateWriter {
     if (spread && std::ranges::all_of(arguments_, IsModestFloat)) {
       return {Apply(ToLower(name_), ListSql(arguments_)), type_};
     }
-    if (const AggregateKernel* kernel = call_.function->aggregate) {
+    const bool quick = name_ == "CORR" && std::ranges::all_of(arguments_, IsModestFloat);
+    if (const auto* kernel = quick ? &aggregates::kModestCorrelation : call_.function->aggregate) {
       const size_t slot = slots_.AddAggregate(*kernel, arguments_, type_, call_.safe);
       const std::string sql = Apply("tarn_aggregate", Format("{}, {}", slot, ListSql(arguments_)));
       // In a correlated subquery, the engine takes any aggregate of no rows but its count as NULL.

@@ -18,6 +18,8 @@ struct StatisticKernels {
 };
 extern const StatisticKernels kFloatStatistics;    // of INT64 or FLOAT64
 extern const StatisticKernels kDecimalStatistics;  // of NUMERIC or BIGNUMERIC, in exact arithmetic
+// CORR, several times faster, of numbers whose squares add up to a finite double.
+extern const AggregateKernel kModestCorrelation;
 
 // ---- quantiles.cc. These count NULL as the least value. ----
 

@@ -17,11 +17,12 @@ using Real = long double;
 // distances from their means.
 
 // Sums distances from the first row, which keeps large means from swamping small variances.
+template <typename Sum>
 class [[gnu::packed, gnu::aligned(8)]] FloatProducts {
  public:
-  void Add(Cell x_cell, Cell y_cell) {
-    const Real x = Read(x_cell);
-    const Real y = Read(y_cell);
+  [[gnu::always_inline]] void Add(Cell x_cell, Cell y_cell) {
+    const Sum x = Read(x_cell);
+    const Sum y = Read(y_cell);
     if (count_++ == 0) {
       x_origin_ = x;
       y_origin_ = y;
@@ -35,8 +36,8 @@ class [[gnu::packed, gnu::aligned(8)]] FloatProducts {
       *this = other;
       return;
     }
-    const Real dx = other.x_origin_ - x_origin_;
-    const Real dy = other.y_origin_ - y_origin_;
+    const Sum dx = other.x_origin_ - x_origin_;
+    const Sum dy = other.y_origin_ - y_origin_;
     xy_ += other.xy_ + dx * other.y_ + dy * other.x_ + other.count_ * dx * dy;
     x_ += other.x_ + other.count_ * dx;
     y_ += other.y_ + other.count_ * dy;
@@ -44,20 +45,21 @@ class [[gnu::packed, gnu::aligned(8)]] FloatProducts {
   }
   int64_t count() const { return count_; }
   Real Centered() const {
-    return std::isfinite(xy_) ? xy_ - x_ * y_ / count_ : std::numeric_limits<Real>::quiet_NaN();
+    return std::isfinite(xy_) ? xy_ - Real{x_} * y_ / count_
+                              : std::numeric_limits<Real>::quiet_NaN();
   }
 
  private:
-  static Real Read(Cell cell) {
-    return cell.kind() == TypeKind::kInt64 ? static_cast<Real>(cell.As<int64_t>())
+  static Sum Read(Cell cell) {
+    return cell.kind() == TypeKind::kInt64 ? static_cast<Sum>(cell.As<int64_t>())
                                            : cell.As<double>();
   }
 
-  Real x_origin_ = 0;
-  Real y_origin_ = 0;
-  Real x_ = 0;
-  Real y_ = 0;
-  Real xy_ = 0;
+  Sum x_origin_ = 0;
+  Sum y_origin_ = 0;
+  Sum x_ = 0;
+  Sum y_ = 0;
+  Sum xy_ = 0;
   int64_t count_ = 0;
 };
 
@@ -160,7 +162,8 @@ constexpr StatisticKernels kStatistics = {
 
 }  // namespace
 
-const StatisticKernels kFloatStatistics = kStatistics<FloatProducts>;
+const StatisticKernels kFloatStatistics = kStatistics<FloatProducts<Real>>;
+const AggregateKernel kModestCorrelation = kRowAggregate<Correlation<FloatProducts<double>>>;
 const StatisticKernels kDecimalStatistics = kStatistics<DecimalProducts>;
 
 }  // namespace tarn::aggregates

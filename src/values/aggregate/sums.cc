@@ -1,9 +1,11 @@
+#include <array>
 #include <cmath>
 
 #include "values/aggregate/aggregates.h"
 #include "values/aggregate/row_aggregate.h"
 #include "values/number/decimal.h"
 #include "values/time/interval.h"
+#include "values/vectorised.h"
 
 namespace tarn::aggregates {
 namespace {
@@ -22,6 +24,31 @@ class FloatTotal {
       not_finite_ += value;
     }
   }
+  // Adds them all, in lanes that do not wait for each other, unless one has to go apart.
+  bool TryAddAll(std::span<const double> values) {
+    std::array<double, kLanes> sums{};
+    std::array<double, kLanes> lost{};
+    std::array<double, kLanes> sizes{};
+    const size_t whole = values.size() - values.size() % kLanes;
+    for (size_t row = 0; row < whole; row += kLanes) {
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        AddTo(sums[lane], lost[lane], values[row + lane]);
+        sizes[lane] += std::fabs(values[row + lane]);
+      }
+    }
+    Compensated all;
+    double size = 0;
+    for (const double value : values.subspan(whole)) {
+      all.Add(value);
+      size += std::fabs(value);
+    }
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      all.Merge({sums[lane], lost[lane]});
+      size += sizes[lane];
+    }
+    if (size < kLarge) small_.Merge(all);
+    return size < kLarge;
+  }
   void Merge(const FloatTotal& other) {
     small_.Merge(other.small_);
     large_.Merge(other.large_);
@@ -37,14 +64,17 @@ class FloatTotal {
  private:
   static constexpr double kLarge = 0x1p900;
   static constexpr double kScale = 0x1p100;
+  static constexpr size_t kLanes = 8;
+
+  static void AddTo(double& sum, double& lost, double value) {
+    const double next = sum + value;
+    const double taken = next - sum;
+    lost += (sum - (next - taken)) + (value - taken);
+    sum = next;
+  }
 
   struct Compensated {
-    void Add(double value) {
-      const double next = sum + value;
-      const double taken = next - sum;
-      lost += (sum - (next - taken)) + (value - taken);
-      sum = next;
-    }
+    void Add(double value) { AddTo(sum, lost, value); }
     void Merge(const Compensated& other) {
       Add(other.sum);
       lost += other.lost;
@@ -123,13 +153,36 @@ struct Average {
   int64_t count = 0;
 };
 
+template <typename State>
+TARN_VECTORISED bool TryAddAll(const double* values, size_t rows, State& state) {
+  if (!state.total.TryAddAll({values, rows})) return false;
+  if constexpr (requires { state.count; }) state.count += static_cast<int64_t>(rows);
+  return true;
+}
+
+// Quicker where all rows go into one state.
+template <typename State>
+constexpr AggregateKernel FloatAggregate() {
+  AggregateKernel kernel = kRowAggregate<State>;
+  kernel.add = [](std::span<const KernelArgument> arguments, size_t rows, std::byte* const* states,
+                  size_t state_mask, bool safe) {
+    const Column& values = *arguments[0].column;
+    if (state_mask == 0 && rows > 0 && !arguments[0].constant() && values.validity == nullptr &&
+        TryAddAll(values.As<double>(), rows, row_aggregate::Holder<State>::At(states[0]).Open())) {
+      return Ok();
+    }
+    return row_aggregate::Add<State>(arguments, rows, states, state_mask, safe);
+  };
+  return kernel;
+}
+
 }  // namespace
 
-const AggregateKernel kSumFloat64 = kRowAggregate<Sum<FloatTotal>>;
+const AggregateKernel kSumFloat64 = FloatAggregate<Sum<FloatTotal>>();
 const AggregateKernel kSumNumeric = kRowAggregate<Sum<NumericTotal>>;
 const AggregateKernel kSumBigNumeric = kRowAggregate<Sum<BigNumericTotal>>;
 const AggregateKernel kSumInterval = kRowAggregate<Sum<IntervalTotal>>;
-const AggregateKernel kAvgFloat64 = kRowAggregate<Average<FloatTotal>>;
+const AggregateKernel kAvgFloat64 = FloatAggregate<Average<FloatTotal>>();
 const AggregateKernel kAvgNumeric = kRowAggregate<Average<NumericTotal>>;
 const AggregateKernel kAvgBigNumeric = kRowAggregate<Average<BigNumericTotal>>;
 const AggregateKernel kAvgInterval = kRowAggregate<Average<IntervalTotal>>;

@@ -90,6 +90,32 @@ struct Difference {
   }
 };
 
+// NUMERIC results are checked all together, and one by one only if some are near the limits.
+template <typename Operation>
+Result<Column> AddOrSubtract(const KernelCall& call) {
+  constexpr int kSafeHighBits = 60;
+  const auto is_regular = [](const KernelArgument& argument) {
+    return argument.column->type.Is(TypeKind::kNumeric) && argument.column->validity == nullptr;
+  };
+  if (!is_regular(call.arguments[0]) || !is_regular(call.arguments[1]))
+    return kOnNumbers<Operation>(call);
+  row_kernel::FixedBuilder<Numeric> out(call.result_type, call.rows);
+  const Numeric* a = call.arguments[0].column->As<Numeric>();
+  const Numeric* b = call.arguments[1].column->As<Numeric>();
+  const size_t a_step = call.arguments[0].row_mask & 1;
+  const size_t b_step = call.arguments[1].row_mask & 1;
+  uint64_t spread = 0;
+  for (size_t left = call.rows; left > 0; --left, a += a_step, b += b_step) {
+    const auto x = static_cast<Uint128>(a->scaled);
+    const auto y = static_cast<Uint128>(b->scaled);
+    const Uint128 result = std::is_same_v<Operation, Sum> ? x + y : x - y;
+    // A result that has wrapped round is far from zero too.
+    spread |= static_cast<uint64_t>(result >> 64) + (uint64_t{1} << kSafeHighBits);
+    std::ignore = row_kernel::Write(out, Numeric{static_cast<Int128>(result)});
+  }
+  return spread >> (kSafeHighBits + 1) == 0 ? out.Finish() : kOnNumbers<Operation>(call);
+}
+
 struct Product {
   template <typename T>
   static Result<T> Of(T a, T b) {
@@ -302,8 +328,8 @@ Result<T> ParseLeniently(std::string_view text) {
 
 }  // namespace
 
-Result<Column> Add(const KernelCall& call) { return kOnNumbers<Sum>(call); }
-Result<Column> Subtract(const KernelCall& call) { return kOnNumbers<Difference>(call); }
+Result<Column> Add(const KernelCall& call) { return AddOrSubtract<Sum>(call); }
+Result<Column> Subtract(const KernelCall& call) { return AddOrSubtract<Difference>(call); }
 Result<Column> Multiply(const KernelCall& call) { return kOnNumbers<Product>(call); }
 Result<Column> Divide(const KernelCall& call) { return kOnNumbers<Ratio>(call); }
 Result<Column> Negate(const KernelCall& call) { return kOnNumbers<Negation>(call); }

@@ -27,20 +27,22 @@ struct Unary {
 
 // One loop serves them all, since the call into the C library costs far more than choosing it.
 Result<Column> Apply(const KernelCall& call, const Unary& unary) {
-  ColumnBuilder out(call.result_type, call.rows);
+  row_kernel::FixedBuilder<double> out(call.result_type, call.rows);
   const row_kernel::Reader<double> argument(call, 0);
-  for (size_t row = 0; row < call.rows; ++row) {
-    if (argument.Skips(row)) {
+  const bool may_skip = argument.MaySkip();
+  const bool is_root = unary.name == "SQRT";  // one instruction
+  for (size_t row = 0, rows = call.rows; row < rows; ++row) {
+    if (may_skip && argument.Skips(row)) {
       out.AppendNull();
       continue;
     }
     const double x = argument.Get(row);
-    const double result = unary.function(x);
+    const double result = is_root ? std::sqrt(x) : unary.function(x);
     if (std::isfinite(result) || !std::isfinite(x)) [[likely]] {
       out.Append(result);
     } else if (call.safe) {
       out.AppendNull();
-    } else if (unary.name == "SQRT") {
+    } else if (is_root) {
       return QueryError("Argument to SQRT cannot be negative: {}", ToString(x));
     } else {
       // A pole, as of LN at zero, is not an overflow.

@@ -1,4 +1,6 @@
 // Extracting, truncating, adding, subtracting and bucketing dates and times.
+#include <algorithm>
+
 #include "values/array/kernels.h"
 #include "values/row_kernel.h"
 #include "values/time/calendar.h"
@@ -6,6 +8,7 @@
 #include "values/time/interval.h"
 #include "values/time/kernels.h"
 #include "values/time/time_text.h"
+#include "values/vectorised.h"
 
 namespace tarn::time_kernels {
 namespace {
@@ -216,9 +219,88 @@ Result<Column> Commuted(Kernel kernel, KernelCall call) {
   return kernel(call);
 }
 
-}  // namespace
+// How far the local time of a call of EXTRACT or TRUNC is ahead of its first argument, if the
+// result depends on the local day alone and all else is the same for every row.
+std::optional<Micros> OffsetOfDays(const KernelCall& call) {
+  const auto is_known = [](const KernelArgument& argument) {
+    return argument.constant() && !argument[0].is_null();
+  };
+  if (!std::ranges::all_of(call.arguments.subspan(1), is_known) ||
+      IsTimePart(static_cast<DatePart>(call.arguments[1][0].As<int64_t>()))) {
+    return std::nullopt;
+  }
+  if (KindOf(call, 0) == kDatetime || KindOf(call, 0) == kDate) return 0;
+  if (KindOf(call, 0) != kTimestamp) return std::nullopt;
+  const Result<Zone> zone = Zone::Prepare(call.arguments[2][0].text());
+  return zone.ok() && zone->fixed() ? std::optional(zone->OffsetAt(0)) : std::nullopt;
+}
 
-Result<Column> Extract(const KernelCall& call) {
+constexpr size_t kBlockRows = 256;
+
+// Of a block of rows or more.
+template <typename T>
+TARN_VECTORISED std::pair<int64_t, int64_t> Extremes(const Column& column, size_t rows) {
+  const T* values = column.As<T>();
+  T least = values[0];
+  T greatest = values[0];
+  for (size_t row = 0; row < rows; row += kBlockRows) {
+    const T* block = values + std::min(row, rows - kBlockRows);
+    for (size_t i = 0; i < kBlockRows; ++i) {
+      least = std::min(least, block[i]);
+      greatest = std::max(greatest, block[i]);
+    }
+  }
+  return {least, greatest};
+}
+
+// Gives each of `values` the result of its day. The results start with the day `first`.
+template <typename T>
+Column Spread(const Column& results, const Column& values, size_t rows, int64_t first,
+              Micros offset) {
+  row_kernel::FixedBuilder<T> out(results.type, rows);
+  const T* of_day = results.As<T>();
+  if (values.type.Is(kDate)) {
+    for (const Date date : std::span(values.As<Date>(), rows))
+      out.Append(of_day[date.days - first]);
+    return out.Finish();
+  }
+  const Micros start = first * kDay - offset;
+  for (const Micros micros : std::span(values.As<Micros>(), rows)) {
+    out.Append(of_day[static_cast<uint64_t>(micros - start) / kDay]);
+  }
+  return out.Finish();
+}
+
+// Runs such a call once for each day, if the rows fall on few.
+Result<Column> OncePerDay(const KernelCall& call, Kernel kernel) {
+  constexpr size_t kRowsForDay = 4;
+  const Column& values = *call.arguments[0].column;
+  const bool regular =
+      call.rows >= kBlockRows && !call.arguments[0].constant() && values.validity == nullptr;
+  const std::optional<Micros> offset = regular ? OffsetOfDays(call) : std::nullopt;
+  if (!offset) return kernel(call);
+  const bool dates = values.type.Is(kDate);
+  const auto [least, greatest] =
+      dates ? Extremes<int32_t>(values, call.rows) : Extremes<int64_t>(values, call.rows);
+  const int64_t first = dates ? least : DayOf(least + *offset);
+  const int64_t last = dates ? greatest : DayOf(greatest + *offset);
+  if (static_cast<size_t>(last - first) > call.rows / kRowsForDay) return kernel(call);
+
+  ColumnBuilder starts(values.type);
+  for (int64_t day = first; day <= last; ++day) {
+    starts.AppendInteger(dates ? day : std::max(day * kDay - *offset, least));
+  }
+  const Column days = starts.Finish();
+  std::vector<KernelArgument> arguments(call.arguments.begin(), call.arguments.end());
+  arguments[0].column = &days;
+  const Result<Column> results =
+      kernel({arguments, days.size, call.result_type, /*safe=*/false, call.state, call.bound});
+  if (!results.ok()) return kernel(call);
+  if (results->type.Is(kDate)) return Spread<int32_t>(*results, values, call.rows, first, 0);
+  return Spread<int64_t>(*results, values, call.rows, first, *offset);
+}
+
+Result<Column> ExtractFromEach(const KernelCall& call) {
   switch (KindOf(call, 0)) {
     case kDate:
       return RowKernel<PartOfDate>(call);
@@ -231,11 +313,16 @@ Result<Column> Extract(const KernelCall& call) {
   }
 }
 
-Result<Column> Trunc(const KernelCall& call) {
+Result<Column> TruncateEach(const KernelCall& call) {
   if (KindOf(call, 0) == kDate) return RowKernel<TruncateDate>(call);
   if (KindOf(call, 0) == kTimestamp) return RowKernel<TruncateTimestamp>(call);
   return RowKernel<TruncateDatetime>(call);
 }
+
+}  // namespace
+
+Result<Column> Extract(const KernelCall& call) { return OncePerDay(call, ExtractFromEach); }
+Result<Column> Trunc(const KernelCall& call) { return OncePerDay(call, TruncateEach); }
 
 Result<Column> Diff(const KernelCall& call) {
   if (KindOf(call, 0) == kDate) return RowKernel<DiffDates>(call);

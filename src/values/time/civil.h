@@ -102,7 +102,7 @@ constexpr int32_t DaysFromCivil(int32_t year, int32_t month, int32_t day) {
   return static_cast<int32_t>(before_year + before_month + day - 1 - kCalendarDayShift);
 }
 
-constexpr CivilDate CivilFromDays(int32_t days) {
+[[gnu::always_inline]] constexpr CivilDate CivilFromDays(int32_t days) {
   const uint32_t quarters = 4 * (days + kCalendarDayShift) + 3;
   const uint64_t in_century = uint64_t{2'939'745} * (quarters % 146'097 | 3);
   const uint32_t years = quarters / 146'097 * 100 + static_cast<uint32_t>(in_century >> 32);
