@@ -25,4 +25,4 @@ def resolve_unless_googles(host: bytes | str | None, *arguments: Any, **options:
     return resolve(host, *arguments, **options)
 
 
-socket.getaddrinfo = resolve_unless_googles  # type: ignore[assignment]
+socket.getaddrinfo = resolve_unless_googles

@@ -30,7 +30,7 @@ else:
 
 @pytest.fixture
 def light(start_server, tmp_path, monkeypatch):
-    """A project on a server whose Beam and Airflow are stand-ins, for the routes and supervision."""
+    """A project on a server whose Beam and Airflow are stand-ins."""
     for engine in ("beam", "airflow"):
         pins = (ROOT / "runtime" / engine / "environment.yml").read_bytes()
         prefix = tmp_path / "cache" / f"{engine}-{hashlib.sha256(pins).hexdigest()[:10]}"

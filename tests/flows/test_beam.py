@@ -33,7 +33,8 @@ def rows_or_none(project, sql):
 
 def test_each_connector_in_batch(project):
     project.run(
-        "CREATE TABLE source AS SELECT n, 'é' || n AS word, IF(n = 2, NULL, NUMERIC '1.25') AS price,"
+        "CREATE TABLE source AS SELECT n, 'é' || n AS word,"
+        " IF(n = 2, NULL, NUMERIC '1.25') AS price,"
         " TIMESTAMP '2031-04-05 06:07:08.5' AS seen, DATE '2031-04-05' AS day"
         " FROM UNNEST([1, 2, 3]) AS n"
     )

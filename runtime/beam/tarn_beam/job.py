@@ -22,7 +22,7 @@ def update(**changes: Any) -> None:
 
 
 def is_draining() -> bool:
-    return (FOLDER / "drain").exists()
+    return bool((FOLDER / "drain").exists())
 
 
 def finish() -> None:

@@ -158,7 +158,7 @@ Status Dataflow::Execute(const Resource& job, const Program& program,
   std::ranges::copy(program.arguments, std::back_inserter(command->arguments));
 
   JsonObject last;
-  const Status outcome =
+  Status outcome =
       RunPythonHost(services_, host, *std::move(command), cancelled, [&](const JsonObject& report) {
         last = report;
         Change(
