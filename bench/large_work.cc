@@ -1,3 +1,5 @@
+#include <openssl/evp.h>
+
 #include <filesystem>
 #include <fstream>
 
@@ -72,19 +74,14 @@ void RewrittenAggregate(Arena& arena) {
   time("The same, rewritten to read a materialized view");
 }
 
-void PrintRate(const std::string& what, double amount, std::string_view unit, Timing timing) {
-  PrintRow({what, Format("{} {}/s", Figure(amount / timing.wall * 1000), unit), Figure(timing.wall),
-            Figure(timing.cpu)});
-}
-
-void StreamRows(Arena& arena, int64_t rows) {
-  constexpr int64_t kRequestRows = 5000;
+void StreamRows(Arena& arena, int64_t rows, int64_t request_rows) {
   Client& client = arena.tarn();
-  client.Query("CREATE TABLE d.events (id INT64, kind STRING, seen TIMESTAMP, score FLOAT64)");
+  client.Query(
+      "CREATE OR REPLACE TABLE d.events (id INT64, kind STRING, seen TIMESTAMP, score FLOAT64)");
   std::vector<std::string> bodies;
-  for (int64_t first = 0; first < rows; first += kRequestRows) {
+  for (int64_t first = 0; first < rows; first += request_rows) {
     std::vector<std::string> items;
-    for (int64_t id = first; id < std::min(first + kRequestRows, rows); ++id) {
+    for (int64_t id = first; id < std::min(first + request_rows, rows); ++id) {
       items.push_back(
           Format(R"({{"json":{{"id":{},"kind":"kind {}","seen":"2025-03-01 10:{:02}:00",)"
                  R"("score":{}.25}}}})",
@@ -98,7 +95,8 @@ void StreamRows(Arena& arena, int64_t rows) {
   });
   CheckAnswer("insertAll", client.Query("SELECT COUNT(DISTINCT id) FROM d.events"),
               {{std::to_string(rows)}});
-  PrintRate("`insertAll`, 5,000 rows a request", static_cast<double>(rows), "rows", timing);
+  PrintRate(Format("`insertAll`, {} rows a request", Figure(static_cast<double>(request_rows))),
+            static_cast<double>(rows), "rows", timing);
 }
 
 // The pages are parsed after the clock stops: that is the client's work.
@@ -140,6 +138,12 @@ void MoveObjects(Arena& arena, size_t bytes, int small_objects) {
               std::filesystem::remove(file + ".copy");
               std::filesystem::copy_file(file, file + ".copy");
               SyncFile(file + ".copy");
+            }));
+  PrintRate("*Floor: its MD5, which an upload's answer must give*", megabytes, "MB",
+            TimeMedian(0, 3, [&] {
+              std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+              EVP_Digest(content.data(), content.size(), digest.data(), nullptr, EVP_md5(),
+                         nullptr);
             }));
   PrintRate("Uploads of 1 kB, one after another", small_objects, "objects",
             TimeOnce(arena.pid(), [&] {
@@ -211,7 +215,8 @@ void Writes(const Settings& settings) {
 void Transfers(const Settings& settings) {
   Arena arena(settings.folder);
   PrintHeading("Rows and objects over HTTP", {"", "Rate", "Wall, ms", "Server's CPU, ms"});
-  StreamRows(arena, settings.rows / 10);
+  for (const int64_t request_rows : {500, 5000})
+    StreamRows(arena, settings.rows / 10, request_rows);
   PageRows(arena, settings.rows / 10);
   MoveObjects(arena, settings.rows * 20, static_cast<int>(settings.rows / 5000));
 }

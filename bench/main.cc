@@ -31,6 +31,7 @@ constexpr Section kSections[] = {
     {"writes", Writes},
     {"transfers", Transfers},
     {"automation", Automation},
+    {"streams", Streams},
     {"scaling", Scaling},
     {"access", AccessChecks},
     {"soak", Soak, false},

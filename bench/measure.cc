@@ -100,6 +100,11 @@ void PrintHeading(std::string_view title, const Row& columns) {
 
 void PrintRow(const Row& cells) { Print(Format("| {} |\n", Join(cells, " | "))); }
 
+void PrintRate(const std::string& what, double amount, std::string_view unit, Timing timing) {
+  PrintRow({what, Format("{} {}/s", Figure(amount / timing.wall * 1000), unit), Figure(timing.wall),
+            Figure(timing.cpu)});
+}
+
 std::string TakePrinted() { return std::exchange(printed, {}); }
 
 Comparison::Comparison(std::string_view title) {

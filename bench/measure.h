@@ -37,7 +37,9 @@ std::string Figure(double number);
 
 void PrintHeading(std::string_view title, const Row& columns);
 void PrintRow(const Row& cells);
-// All that those two have printed since the last call.
+// A row of a rate a second, the wall time and the CPU time.
+void PrintRate(const std::string& what, double amount, std::string_view unit, Timing timing);
+// All that those have printed since the last call.
 std::string TakePrinted();
 
 inline constexpr std::string_view kMeanHeading = "**Geometric mean**";

@@ -35,6 +35,8 @@ void Queries(std::string_view workload, int64_t rows, const Settings& settings);
 void Writes(const Settings& settings);
 // insertAll, paging and objects.
 void Transfers(const Settings& settings);
+// The Storage Read and Write APIs.
+void Streams(const Settings& settings);
 // Other features, at a usual size and at ten times that.
 void Scaling(const Settings& settings);
 // How reservations share the machine, and how soon a function acts on an upload.

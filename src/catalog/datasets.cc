@@ -23,6 +23,11 @@ Micros WindowOf(const Resource& dataset) {
   return IntegerAt(dataset.document, "maxTimeTravelHours") * kHour;
 }
 
+// Whoever made another member's anonymous dataset would own the tables that they put there.
+bool IsAnonymousId(std::string_view id) {
+  return id.size() == 41 && id[0] == '_' && id.find_first_not_of("0123456789abcdef", 1) == id.npos;
+}
+
 JsonArray DefaultAccess(const Caller& creator) {
   return {JsonObject{{"role", "WRITER"}, {"specialGroup", "projectWriters"}},
           JsonObject{{"role", "OWNER"}, {"specialGroup", "projectOwners"}},
@@ -153,6 +158,9 @@ Result<ResourcePtr> Catalog::CreateDataset(const Caller& caller, const DatasetNa
                                            JsonObject document) {
   TARN_CHECK(ValidateDatasetId(name.dataset));
   TARN_CHECK(access_.Check(caller, "bigquery.datasets.create", ProjectResource(name.project)));
+  if (IsAnonymousId(name.dataset) && !caller.is_owner())
+    return Invalid(
+        "Dataset ids of an underscore and 40 hexadecimal digits are reserved for results");
   TARN_CHECK(NormalizeDataset(document));
   if (ArrayAt(document, "access").empty()) document["access"] = DefaultAccess(caller);
   TARN_CHECK(NormalizeAccessList(resources_, document));

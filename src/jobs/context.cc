@@ -2,9 +2,33 @@
 
 #include "base/system.h"
 #include "catalog/catalog.h"
+#include "jobs/result_store.h"
 
 namespace tarn::jobs {
 namespace {
+
+// A dataset that Tarn makes for the job's caller, who needs no right to create one.
+Status CreateOwnDataset(const Context& context, const catalog::DatasetName& name,
+                        JsonObject document) {
+  document["location"] = context.location;
+  document["access"] =
+      JsonArray{JsonObject{{"role", "OWNER"}, {"userByEmail", context.caller.email()}}};
+  return context.services.catalog.CreateDataset(catalog::Caller::Owner(), name, std::move(document))
+      .status();
+}
+
+// Ibis and others keep scratch tables in the dataset that their results are named in, so it
+// becomes a real one when a job first names it.
+Status MakeIfAnonymous(const Context& context, const catalog::DatasetName& name) {
+  if (!name.hidden() || context.dry_run || name.project != context.project ||
+      name.dataset != ResultStore::DatasetOf(context.caller) ||
+      context.services.catalog.LocationOf(name).ok()) {
+    return Ok();
+  }
+  const Status made = CreateOwnDataset(
+      context, name, {{"defaultTableExpirationMs", JsonInteger(kResultLifetime / 1000)}});
+  return made.Is(Reason::kDuplicate) ? Ok() : made;
+}
 
 std::string TextVariable(const Session& session, const std::string& name) {
   const auto found = session.system_variables.find(name);
@@ -61,10 +85,7 @@ Result<catalog::DatasetName> Context::TemporaryDataset() {
   if (!session.temporary_dataset) {
     const catalog::DatasetName name{
         project, Format("{}{}", catalog::kTemporaryDatasetPrefix, RandomHex(32))};
-    JsonObject document;
-    document["location"] = location;
-    document["access"] = JsonArray{JsonObject{{"role", "OWNER"}, {"userByEmail", caller.email()}}};
-    TARN_CHECK(services.catalog.CreateDataset(catalog::Caller::Owner(), name, std::move(document)));
+    TARN_CHECK(CreateOwnDataset(*this, name, {}));
     session.temporary_dataset = name;
   }
   return *session.temporary_dataset;
@@ -72,6 +93,7 @@ Result<catalog::DatasetName> Context::TemporaryDataset() {
 
 Status Context::UseLocation(const catalog::DatasetName& dataset) {
   if (dataset.temporary()) return Ok();
+  TARN_CHECK(MakeIfAnonymous(*this, dataset));
   const Result<std::string> found = services.catalog.LocationOf(dataset);
   if (!found.ok() && !found.Is(Reason::kNotFound)) return found.status();
   if (found.ok() && location.empty()) {

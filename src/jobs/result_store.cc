@@ -29,10 +29,6 @@ std::string Digest(std::string_view text) {
   return digest;
 }
 
-std::string DatasetOf(const catalog::Caller& caller) {
-  return "_" + ToHex(Digest(caller.member).substr(0, 20));
-}
-
 // Ids sort by time, so that the expired ones are a prefix of the keys.
 std::string IdPrefix(Micros time) { return Format("{}{:0{}x}", kTablePrefix, time, kTimeDigits); }
 
@@ -196,6 +192,10 @@ Result<StoredResult> ResultStore::Open(const catalog::TableName& name, std::stri
   }
   result.rows = std::make_shared<const Rows>(*schema, std::move(pieces), &pages_);
   return result;
+}
+
+std::string ResultStore::DatasetOf(const catalog::Caller& caller) {
+  return "_" + ToHex(Digest(caller.member).substr(0, 20));
 }
 
 bool ResultStore::Holds(const catalog::TableName& name) {

@@ -36,6 +36,8 @@ class ResultStore {
                              const std::string& location, const Schema& schema,
                              const std::function<Status(const BatchSink&)>& produce);
 
+  // The id of the hidden dataset that a member's results are named in.
+  static std::string DatasetOf(const catalog::Caller& caller);
   // Whether `name` has the form of an anonymous table.
   static bool Holds(const catalog::TableName& name);
   // `notFound` once it has expired.

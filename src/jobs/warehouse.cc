@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "base/allocator.h"
 #include "catalog/buckets.h"
 #include "catalog/catalog.h"
 #include "engine/engine.h"
@@ -84,6 +85,7 @@ Warehouse::~Warehouse() = default;
 Result<std::unique_ptr<Warehouse>> Warehouse::Open(const WarehouseOptions& options) {
   auto impl = std::make_unique<Impl>(options.memory_limit != 0 ? options.memory_limit
                                                                : DefaultMemoryLimit());
+  FitAllocatorsTo(impl->memory.limit());
   Impl& parts = *impl;
   parts.files = MakeLocalFileSystem(!options.ephemeral);
   TARN_TRY(parts.directory,

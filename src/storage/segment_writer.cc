@@ -231,8 +231,12 @@ class BufferedWriter final : public SegmentWriter {
 }  // namespace
 
 size_t WriteBufferBytes(const MemoryBudget& memory) {
+  // Writing a buffer out takes about three times its size, beside the program and the readers.
+  constexpr size_t kSpokenFor = 96 << 20;
+  const size_t spare =
+      std::max(memory.limit() - std::min(memory.limit(), kSpokenFor), memory.limit() / 4);
   // Below Arrow's 2 GiB for the text of one column.
-  return std::min<size_t>(memory.limit() / 4, size_t{1536} << 20);
+  return std::min<size_t>(spare / 4, size_t{1536} << 20);
 }
 
 std::unique_ptr<SegmentWriter> MakeSegmentWriter(std::shared_ptr<SegmentStore> store,

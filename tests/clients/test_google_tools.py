@@ -4,7 +4,9 @@ import json
 import random
 import sys
 
+import pytest
 from support.google_tools import Shell
+from support.server import ApiError
 
 LIBRARIES = """
 from google.api_core.exceptions import Forbidden
@@ -69,6 +71,26 @@ def test_libraries_act_as_the_member_of_their_environment(shell, server, tmp_pat
     assert shell.run(sys.executable, "-c", LIBRARIES).split() == ["1", "0"]
     anas = Shell(server, tmp_path, "--as", "user:ana@example.com")
     assert anas.run(sys.executable, "-c", LIBRARIES).split() == ["forbidden", "forbidden"]
+
+
+def test_a_members_anonymous_dataset_is_theirs_alone(server, project):
+    binding = {
+        "role": "roles/bigquery.user",
+        "members": ["user:ana@example.com", "user:bo@example.com"],
+    }
+    server.call(
+        "POST", f"/v1/projects/{project.id}:setIamPolicy", {"policy": {"bindings": [binding]}}
+    )
+    ana, bo = (server.cli("token", "--as", member).stdout.strip() for member in binding["members"])
+    job = project.run("SELECT 1", token=ana).job
+    dataset = job["configuration"]["query"]["destinationTable"]["datasetId"]
+    with pytest.raises(ApiError, match="reserved"):
+        project.call("POST", "datasets", {"datasetReference": {"datasetId": dataset}}, bo)
+    project.run(f"CREATE TABLE {dataset}.scratch AS SELECT 7 AS n", token=ana)
+    assert project.rows(f"SELECT n FROM {dataset}.scratch", token=ana) == [(7,)]
+    assert "expirationTime" in project.call("GET", f"datasets/{dataset}/tables/scratch", token=ana)
+    with pytest.raises(ApiError, match="Access Denied"):
+        project.run(f"SELECT n FROM {dataset}.scratch", token=bo)
 
 
 def test_gsutil(shell, project, server, tmp_path):

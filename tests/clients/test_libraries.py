@@ -39,6 +39,39 @@ pandas_gbq.to_gbq(pandas.DataFrame({"n": [1, 2, 4]}), "d.numbers", progress_bar=
 print(pandas_gbq.read_gbq("SELECT n FROM d.numbers", progress_bar_type=None, **given).n.sum())
 """
 
+IBIS = """
+import datetime, ibis, pandas
+from google.cloud import bigquery, bigquery_storage
+from ibis import _
+
+con = ibis.bigquery.connect(
+    dataset_id="d", client=bigquery.Client(), storage_client=bigquery_storage.BigQueryReadClient()
+)
+days = [datetime.date(2031, month, 9) for month in (1, 1, 2)]
+frame = pandas.DataFrame({"name": ["wren", "tern", "wren"], "seen": [2, 5, 4], "day": days})
+birds = con.create_table("birds", frame)
+con.insert("birds", frame.head(1))
+open("sizes.csv", "w").write("name,grams\\nwren,9\\ntern,110\\n")
+sizes = con.read_csv("sizes.csv")
+
+totals = birds.group_by("name").agg(total=_.seen.sum(), months=_.day.truncate("M").nunique())
+ranked = totals.join(sizes, "name").mutate(rank=ibis.row_number().over(order_by=_.total))
+print(ranked.order_by("name").to_pandas().to_csv(index=False, header=False), end="")
+letters = birds.select(letter=_.name.upper().split("R").unnest()).distinct().order_by("letter")
+print(*letters.to_pyarrow()["letter"].to_pylist())
+least = ibis.param("int64")
+print(birds.filter(_.seen > least).count().execute(params={least: 2}))
+print(con.sql("SELECT 6 * 7 AS answer").answer.sum().execute())
+
+con.create_view("totals", totals)
+print(*con.list_tables(), sum(len(batch) for batch in con.table("totals").to_pyarrow_batches()))
+con.drop_view("totals")
+con.drop_table("birds")
+con.create_database("spare")
+con.drop_database("spare")
+print(len(con.list_tables()), *con.list_databases())
+"""
+
 USERS_TESTS = """
 import pytest
 from google.cloud import bigquery
@@ -57,6 +90,18 @@ def test_data_frames_and_the_db_api(shell):
 
 def test_pandas_gbq(shell):
     assert shell.run(sys.executable, "-c", PANDAS_GBQ).split() == ["7"]
+
+
+def test_ibis(shell):
+    assert shell.run(sys.executable, "-c", IBIS).splitlines() == [
+        "tern,5,1,110,0",
+        "wren,8,2,9,1",
+        "EN N TE W",
+        "2",
+        "42",
+        "birds totals 2",
+        "0 d",
+    ]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The Storage Read API."""
 
 import datetime as dt
+import json
 from decimal import Decimal
 
 import pyarrow as pa
@@ -58,6 +59,24 @@ def test_every_type_as_avro(read_client, project):
     assert list(read_client.read_rows(stream.name).rows()) == [
         VALUES | {"local": MOMENT.isoformat()}
     ]
+
+
+def test_ranges_and_any_names_as_avro(read_client, project):
+    project.run("""CREATE TABLE t AS SELECT RANGE<DATE> '[2031-05-06, UNBOUNDED)' AS `open from`,
+        [RANGE<DATE> '[UNBOUNDED, 2031-05-06)'] AS _field_0, CAST(NULL AS RANGE<DATETIME>) AS none,
+        RANGE<TIMESTAMP> '[2031-05-06 07:08:09, UNBOUNDED)' AS since""")
+    with pytest.raises(exceptions.InvalidArgument, match="open from"):
+        open_session(read_client, project, "AVRO")
+    options = {"avro_serialization_options": {"enable_display_name_attribute": True}}
+    session = open_session(read_client, project, "AVRO", read_options=options)
+    shown = {f["name"]: f["displayName"] for f in json.loads(session.avro_schema.schema)["fields"]}
+    [row] = read_client.read_rows(session.streams[0].name).rows()
+    assert {shown[name]: value for name, value in row.items()} == {
+        "open from": {"start": MOMENT.date(), "end": None},
+        "_field_0": [{"start": None, "end": MOMENT.date()}],
+        "none": None,
+        "since": {"start": VALUES["stamp"], "end": None},
+    }
 
 
 def test_plain_to_dataframe_and_list_rows(project):

@@ -131,19 +131,20 @@ def test_pending_streams_commit_together_or_not_at_all(table):
     assert table.numbers() == [1, 2, 3]
 
 
+def connect(server, monkeypatch):
+    """A client on the plain port. gRPC would keep using the proxy of a server that is gone."""
+    enter_tarn_env(server, monkeypatch)
+    channel = grpc.insecure_channel(tarn_env(server)["TARN_GRPC_ENDPOINT"])
+    return BigQueryWriteClient(transport=transports.BigQueryWriteGrpcTransport(channel=channel))
+
+
 def test_streams_survive_a_crash(start_server, monkeypatch):
     server = start_server()
-
-    def connect():
-        enter_tarn_env(server, monkeypatch)
-        channel = grpc.insecure_channel(tarn_env(server)["TARN_GRPC_ENDPOINT"])
-        return BigQueryWriteClient(transport=transports.BigQueryWriteGrpcTransport(channel=channel))
-
-    table = Table(connect(), Project(server))
+    table = Table(connect(server, monkeypatch), Project(server))
     committed, pending = table.create("COMMITTED"), table.create("PENDING")
     assert table.append(committed, [1], offset=0) == table.append(pending, [2], offset=0) == OK
     server.crash_and_restart()
-    table.client = connect()
+    table.client = connect(server, monkeypatch)
     assert table.append(committed, [1], offset=0) == table.append(pending, [2], offset=0) == EXISTS
     table.client.finalize_write_stream(name=pending)
     table.commit(pending)
@@ -260,3 +261,84 @@ def test_a_member_needs_access(table, server, monkeypatch):
     table.client = BigQueryWriteClient()
     with pytest.raises(exceptions.PermissionDenied):
         table.append(table.default, [1])
+
+
+def test_a_decorator_names_the_partition(write_client, project):
+    table = Table(write_client, project)
+    project.run("DROP TABLE t; CREATE TABLE t (n INT64) PARTITION BY _PARTITIONDATE")
+    assert table.append(f"{table.path}$20310506/streams/_default", [1]) == OK
+    table.path += "$20310507"
+    stream = table.create("PENDING")
+    assert table.append(stream, [2]) == OK
+    write_client.finalize_write_stream(name=stream)
+    assert not table.commit(stream).stream_errors
+    rows = project.rows("SELECT n, _PARTITIONDATE FROM t ORDER BY n")
+    assert rows == [(1, "2031-05-06"), (2, "2031-05-07")]
+
+
+KEYED = "id INT64, port STRING, name STRING NOT NULL, PRIMARY KEY (id, port) NOT ENFORCED"
+CHANGE = message_type(
+    "optional int64 id",
+    "optional string port",
+    "optional string name",
+    "optional string _CHANGE_TYPE",
+    "optional string _CHANGE_SEQUENCE_NUMBER",
+)
+
+
+def change(table, *changes, stream=None):
+    """Each is an id, a name or None to delete, and perhaps a sequence number."""
+    rows = [
+        {"id": key, "port": "Oban", "name": name, "_CHANGE_TYPE": "UPSERT" if name else "DELETE"}
+        | {"_CHANGE_SEQUENCE_NUMBER": number for number in sequence}
+        for key, name, *sequence in changes
+    ]
+    [response] = table.send(stream or table.default, request(rows, CHANGE))
+    return response
+
+
+def names(table):
+    return dict(
+        table.project.rows("SELECT id, STRING_AGG(name) FROM t WHERE port = 'Oban' GROUP BY id")
+    )
+
+
+def test_changes_replace_and_delete_by_key(write_client, project):
+    table = Table(write_client, project, KEYED)
+    project.run(
+        "INSERT t VALUES (1, 'Oban', 'a'), (1, 'Oban', 'b'), (2, 'Oban', 'c'), (2, 'Uig', 'd')"
+    )
+    assert (
+        change(table, (1, "x"), (2, None), (3, "y"), (3, "z"), (4, "w"), (4, None)).error.code == OK
+    )
+    assert names(table) == {1: "x", 3: "z"}
+    assert project.rows("SELECT name FROM t WHERE port = 'Uig'") == [("d",)]
+
+
+def test_sequence_numbers_order_changes_through_a_crash(start_server, monkeypatch):
+    server = start_server()
+    table = Table(connect(server, monkeypatch), Project(server), KEYED)
+    change(table, (1, "new", "a/10"), (1, "old", "A/F"), (2, "first", "5"), (3, None, "9"))
+    server.crash_and_restart()
+    table.client = connect(server, monkeypatch)
+    change(table, (1, None, "9/FFFF"), (2, "tie", "5"), (3, "late", "8"))
+    assert names(table) == {1: "new", 2: "tie"}
+    table.project.run("TRUNCATE TABLE t")
+    change(table, (1, "again", "1"))
+    assert names(table) == {1: "again"}
+
+
+def test_bad_changes_change_nothing(write_client, project):
+    table = Table(write_client, project, KEYED)
+    response = change(
+        table, (1, "fine"), (None, "no key"), (2, "bad", "1/2/3/4/5"), (3, "bad", "G")
+    )
+    assert [error.index for error in response.row_errors] == [1, 2, 3]
+    rows = [{"id": 1, "port": "Oban", "_CHANGE_TYPE": kind} for kind in ("UPSERT", "INSERT", None)]
+    assert len(table.send(table.default, request(rows, CHANGE))[0].row_errors) == 3
+    assert (
+        "default stream" in change(table, (1, "a"), stream=table.create("COMMITTED")).error.message
+    )
+    project.run("ALTER TABLE t DROP PRIMARY KEY")
+    assert "needs a primary key" in change(table, (1, "a")).error.message
+    assert names(table) == {}

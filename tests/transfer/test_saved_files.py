@@ -73,6 +73,8 @@ def test_loads_as_the_clean_file_does(load, variant, schema):
         ('1.204\n"7,25"\n', "n:FLOAT", "disagree on whether the decimal mark"),
         ("1.000\n", "n:INTEGER", "Unable to parse '1.000'"),
         ('id,n\n1,"1,204"\n2,"3,500"\n', None, "column n do not show whether the decimal mark"),
+        ("id;n\n1;3.046\n2;950\n", None, "whether a point marks decimals or thousands"),
+        ("1.23457E+11\n", "n:INTEGER", "Unable to parse '1.23457E+11'"),
         ("id,fee\n1,$4\n2,£5\n", None, "column fee are in several currencies"),
         ("$4\n£5\n", "fee:NUMERIC", "several currencies"),
         (with_dates("47994", "47850", "48213"), SCHEMA, "serial number"),
@@ -123,6 +125,10 @@ def test_the_delimiter_is_told_from_marks_inside_values(load, text, rows):
 @pytest.mark.parametrize("text", ['grams,fee\n"2,117",0.5\n', "grams;fee\n2.117;0,5\n"])
 def test_one_column_settles_the_decimal_mark_of_another(load, text, schema):
     assert load(text, schema) == [(2117, 0.5)]
+
+
+def test_an_integer_with_an_exponent_loads_if_it_has_all_its_digits(load):
+    assert load("3.046E+03\n-1.20e2\n", "n:INTEGER") == [(3046,), (-120,)]
 
 
 def test_seconds_that_only_resemble_serial_dates_load(load):

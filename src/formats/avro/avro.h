@@ -14,10 +14,13 @@ namespace tarn::formats {
 Result<Schema> DescribeAvro(const ReadableFile& file, const SchemaOptions& options);
 Status ReadAvro(const ReadableFile& file, const SchemaOptions& options, const BatchSink& sink);
 
-// Which types are written as Avro's logical types, rather than as text.
+// How types and names are written. A type that is not logical is text.
 struct AvroForm {
   bool logical_timestamps = true;
   bool logical_dates = true;  // DATE, TIME and DATETIME
+  // As the Read API has them: RANGE as a record, and any name as a `displayName` beside a stand-in.
+  bool ranges = false;
+  bool display_names = false;
 };
 
 // The JSON text of the Avro schema. `invalid` if a name is not one that Avro allows.

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = AvroNode::Kind;
 
-constexpr size_t kBatchBytes = 8 << 20;
+constexpr size_t kBatchBytes = 4 << 20;
 constexpr int64_t kLargestHeader = 16 << 20;
 constexpr size_t kLargestBlock = 2 * kMaxValueBytes;
 

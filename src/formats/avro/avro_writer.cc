@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/json.h"
 #include "base/system.h"
@@ -24,12 +25,25 @@ int64_t ScaleOf(const Field& field, TypeKind kind) {
   return kind == kNumeric ? kNumericScale : kBigNumericScale;
 }
 
+// The kinds of RANGE whose record a schema has spelled out, which it may do only once.
+using DefinedRanges = std::set<TypeKind>;
+
 // `path` makes the names of nested records unique.
-Result<Json> RecordSchema(const Schema& fields, const std::string& path, AvroForm form);
+Result<Json> RecordSchema(const Schema& fields, const std::string& path, AvroForm form,
+                          DefinedRanges& ranges);
+
+Result<Json> RangeSchema(const Type& element, AvroForm form, DefinedRanges& ranges) {
+  const std::string name = Format("RANGE_{}", KindName(element.kind()));
+  if (!ranges.insert(element.kind()).second) return Json("google.sqlType." + name);
+  TARN_TRY(Json record, RecordSchema({MakeField("start", element), MakeField("end", element)}, name,
+                                     form, ranges));
+  MergePatch(record.get_object(), {{"namespace", "google.sqlType"}, {"sqlType", "RANGE"}});
+  return record;
+}
 
 // `type` is the field's own, or that of its elements.
 Result<Json> ValueSchema(const Field& field, const Type& type, const std::string& path,
-                         AvroForm form) {
+                         AvroForm form, DefinedRanges& ranges) {
   const auto annotated = [](const char* base, const char* key, std::string_view value) {
     return Json(JsonObject{{"type", base}, {key, value}});
   };
@@ -61,32 +75,42 @@ Result<Json> ValueSchema(const Field& field, const Type& type, const std::string
       if (kind == kDatetime) return annotated("string", "logicalType", "datetime");
       return annotated("long", "logicalType", kind == kTime ? "time-micros" : "timestamp-micros");
     case kRange:
+      if (form.ranges) return RangeSchema(type.element(), form, ranges);
       return Invalid("The RANGE column {} cannot be written as Avro", field.name);
     case kArray: {
-      TARN_TRY(Json items, ValueSchema(field, type.element(), path, form));
+      TARN_TRY(Json items, ValueSchema(field, type.element(), path, form, ranges));
       return Json(JsonObject{{"type", "array"}, {"items", std::move(items)}});
     }
     case kStruct:
-      return RecordSchema(field.fields, path, form);
+      return RecordSchema(field.fields, path, form, ranges);
     default:
       break;
   }
   return annotated("string", "sqlType", KindName(kind));
 }
 
+std::string StandInName(const Schema& fields, size_t position) {
+  std::string name = Format("_field_{}", position);
+  while (FindField(fields, name)) name += '_';
+  return name;
+}
+
 bool IsNullable(const Field& field) { return !field.required && !field.type.Is(kArray); }
 
-Result<Json> RecordSchema(const Schema& fields, const std::string& path, AvroForm form) {
+Result<Json> RecordSchema(const Schema& fields, const std::string& path, AvroForm form,
+                          DefinedRanges& ranges) {
   JsonArray members;
   for (const Field& field : fields) {
     const auto allowed = [](char c) { return c == '_' || IsAsciiAlphanumeric(c); };
-    if (field.name.empty() || IsAsciiDigit(field.name[0]) ||
-        !std::ranges::all_of(field.name, allowed)) {
+    const bool plain = !field.name.empty() && !IsAsciiDigit(field.name[0]) &&
+                       std::ranges::all_of(field.name, allowed);
+    if (!plain && !form.display_names) {
       return Invalid("The name of the column \"{}\" is not one that Avro allows", field.name);
     }
     TARN_TRY(Json type,
-             ValueSchema(field, field.type, Format("{}_{}", path, members.size()), form));
-    JsonObject member{{"name", field.name}};
+             ValueSchema(field, field.type, Format("{}_{}", path, members.size()), form, ranges));
+    JsonObject member{{"name", plain ? field.name : StandInName(fields, members.size())}};
+    if (form.display_names) member["displayName"] = field.name;
     member["type"] = IsNullable(field) ? Json(JsonArray{"null", std::move(type)}) : std::move(type);
     if (IsNullable(field)) member["default"] = nullptr;
     if (!field.description.empty()) member["doc"] = field.description;
@@ -118,6 +142,19 @@ Status PutDecimal(std::string& out, Cell cell, int64_t scale) {
 
 Status PutField(std::string& out, const Field& field, AvroForm form, Cell cell);
 
+Status PutRange(std::string& out, AvroForm form, Cell cell) {
+  const Field bound = MakeField("bound", cell.type().element());
+  for (const std::optional<int64_t> value : {cell.As<Range>().start(), cell.As<Range>().end()}) {
+    const int64_t micros = value.value_or(0);
+    const Date date{static_cast<int32_t>(micros)};
+    const uint64_t validity = value ? 1 : 0;
+    const Column lent{bound.type, 1,
+                      bound.type.Is(kDate) ? static_cast<const void*>(&date) : &micros, &validity};
+    TARN_CHECK(PutField(out, bound, form, {lent, 0}));
+  }
+  return Ok();
+}
+
 Status PutValue(std::string& out, const Field& field, AvroForm form, Cell cell) {
   const TypeKind kind = cell.kind();
   if (kind == kArray) {
@@ -130,6 +167,8 @@ Status PutValue(std::string& out, const Field& field, AvroForm form, Cell cell) 
   } else if (kind == kStruct) {
     for (size_t i = 0; i < cell.length(); ++i)
       TARN_CHECK(PutField(out, field.fields[i], form, cell[i]));
+  } else if (kind == kRange) {
+    return PutRange(out, form, cell);
   } else if (kind == kBool) {
     PutFixed(out, cell.As<bool>());
   } else if (kind == kFloat64) {
@@ -227,7 +266,8 @@ class AvroWriter final : public BatchWriter {
 }  // namespace
 
 Result<std::string> AvroSchema(const Schema& schema, AvroForm form) {
-  TARN_TRY(const Json record, RecordSchema(schema, "Root", form));
+  DefinedRanges ranges;
+  TARN_TRY(const Json record, RecordSchema(schema, "Root", form, ranges));
   return ToText(record);
 }
 

@@ -239,7 +239,7 @@ Status Drain(arrow::RecordBatchReader& reader, const BatchSink& sink) {
 // How many rows of a file that has `bytes` in `rows` make a batch of a few megabytes.
 int64_t BatchRows(int64_t rows, int64_t bytes, int64_t columns) {
   const int64_t row_bytes = bytes / std::max<int64_t>(rows, 1) + 16 * columns;
-  return std::clamp<int64_t>((8 << 20) / std::max<int64_t>(row_bytes, 1), 1, 65536);
+  return std::clamp<int64_t>((4 << 20) / std::max<int64_t>(row_bytes, 1), 1, 65536);
 }
 
 struct StoredParquetFile final : StoredParquet {

@@ -31,6 +31,21 @@ Result<std::shared_ptr<arrow::Buffer>> CopyOf(std::string_view bytes) {
   return Unwrap(arrow::Buffer(bytes).CopySlice(0, std::ssize(bytes)));
 }
 
+// Lets a message be written where it will be sent from.
+struct StringOutput final : arrow::io::OutputStream {
+  explicit StringOutput(size_t expected) { bytes.reserve(expected); }
+
+  arrow::Status Close() override { return {}; }
+  bool closed() const override { return false; }
+  arrow::Result<int64_t> Tell() const override { return std::ssize(bytes); }
+  arrow::Status Write(const void* data, int64_t size) override {
+    bytes.append(static_cast<const char*>(data), size);
+    return {};
+  }
+
+  std::string bytes;
+};
+
 class ArrowCodec final : public IpcCodec {
  public:
   Result<std::string> EncodeSchema(const Schema& schema) const override {
@@ -41,9 +56,12 @@ class ArrowCodec final : public IpcCodec {
 
   Result<std::string> EncodeRows(const Schema& schema, const Batch& batch) const override {
     TARN_TRY(const auto rows, ToArrow(batch, ToArrowSchema(schema, ArrowForm::kWire)));
-    TARN_TRY(const auto bytes, Unwrap(arrow::ipc::SerializeRecordBatch(
-                                   *rows, arrow::ipc::IpcWriteOptions::Defaults())));
-    return bytes->ToString();
+    int64_t size = 0;
+    TARN_CHECK(Unwrap(arrow::ipc::GetRecordBatchSize(*rows, &size)));
+    StringOutput out(size);
+    TARN_CHECK(Unwrap(
+        arrow::ipc::SerializeRecordBatch(*rows, arrow::ipc::IpcWriteOptions::Defaults(), &out)));
+    return std::move(out.bytes);
   }
 
   Result<Rows> Decode(std::string_view schema, std::string_view rows) const override {

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "formats/module/arrow_columns.h"
+#include "formats/module/arrow_status.h"
 #include "values/cast.h"
 #include "values/number/decimal.h"
 
@@ -143,25 +144,42 @@ Buffer PackBools(const Column& column) {
   return arrow::Buffer::FromVector(std::move(bits));
 }
 
-Result<Data> TextToArrow(const Column& column, const ArrowType& type) {
-  const bool spelled = column.type.Is(kInterval) ||
-                       (column.type.Is(kGeography) && type->id() == arrow::Type::STRING);
-  std::vector<int32_t> offsets(column.size + 1);
-  std::string bytes;
-  bytes.reserve(column.size * Text::kInlineBytes);
-  for (size_t row = 0; row < column.size; ++row) {
-    if (column.IsNull(row)) {
-    } else if (spelled) {
-      AppendAsString(bytes, {column, row});
-    } else {
-      bytes += column.TextAt(row);
-    }
-    offsets[row + 1] = static_cast<int32_t>(bytes.size());
+Column Spelled(const Column& column) {
+  ColumnBuilder out(kString, column.size);
+  std::string text;
+  for (size_t row = 0; row < column.size; ++row, text.clear()) {
+    if (!column.IsNull(row)) AppendAsString(text, {column, row});
+    column.IsNull(row) ? out.AppendNull() : out.AppendText(text);
   }
-  if (bytes.size() > kMostOffset) return ValueTooLarge();
-  return MakeData(
-      column, type,
-      {arrow::Buffer::FromVector(std::move(offsets)), arrow::Buffer::FromString(std::move(bytes))});
+  return out.Finish();
+}
+
+Result<Data> TextToArrow(const Column& column, const ArrowType& type) {
+  if (column.type.Is(kInterval) ||
+      (column.type.Is(kGeography) && type->id() == arrow::Type::STRING))
+    return TextToArrow(Spelled(column), type);
+  const Text* const texts = column.As<Text>();
+  std::vector<int32_t> offsets(column.size + 1);
+  size_t size = 0;
+  for (size_t row = 0; row < column.size; ++row) {
+    size += column.IsNull(row) ? 0 : texts[row].size();
+    offsets[row + 1] = static_cast<int32_t>(size);
+  }
+  if (size > kMostOffset) return ValueTooLarge();
+  // A short text is copied at a fixed width, which may reach past the end.
+  TARN_TRY(const Buffer bytes,
+           Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(size + Text::kInlineBytes))));
+  uint8_t* const out = bytes->mutable_data();
+  for (size_t row = 0; row < column.size; ++row) {
+    if (column.IsNull(row)) continue;
+    const std::string_view text = texts[row].view();
+    text.size() <= Text::kInlineBytes
+        ? std::memcpy(out + offsets[row], text.data(), Text::kInlineBytes)
+        : std::memcpy(out + offsets[row], text.data(), text.size());
+  }
+  return MakeData(column, type,
+                  {arrow::Buffer::FromVector(std::move(offsets)),
+                   arrow::SliceBuffer(bytes, 0, static_cast<int64_t>(size))});
 }
 
 Buffer DecimalsToArrow(const Column& column, const arrow::DecimalType& type) {

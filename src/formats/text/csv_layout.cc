@@ -7,6 +7,7 @@
 #include "formats/text/csv.h"
 #include "formats/text/csv_sample.h"
 #include "formats/text/records.h"
+#include "formats/text/spellings.h"
 #include "values/text/utf8.h"
 
 namespace tarn::formats {
@@ -240,6 +241,16 @@ class LayoutFinder {
       return Invalid(
           "The numbers in the column {} {}. Give a schema, in which STRING keeps them as written.",
           field.name, *why);
+    }
+    // Semicolons are the delimiter where the point usually stands between thousands.
+    if (sample_.dialect.delimiter == ";" && field.type.Is(TypeKind::kFloat64) &&
+        values_.decimal_mark == 0 && guess.decimal_marks() == 0 &&
+        std::ranges::any_of(sample_.rows,
+                            [&](const Row& row) { return MayBeThousands(row[column]); })) {
+      return Invalid(
+          "The numbers in the column {} do not show whether a point marks decimals or thousands. "
+          "Give a schema with FLOAT64 for decimals, or write thousands without it.",
+          field.name);
     }
     if (guess.may_be_serial_dates() && !field.type.Is(TypeKind::kString)) {
       const std::string doubt =

@@ -94,6 +94,17 @@ std::optional<std::string_view> WholePart(std::string_view text) {
   return text.substr(0, point);
 }
 
+// "3046" from "3.046E+03". Not from "1.23457E+11", where a spreadsheet has dropped digits.
+std::optional<std::string> WholeFromExponent(std::string_view text) {
+  const size_t mark = text.find_first_of("eE");
+  if (mark == kNotFound) return std::nullopt;
+  const Result<Numeric> number = ParseNumeric(text);
+  if (!number.ok() || number->scaled % kNumericOne != 0) return std::nullopt;
+  std::string whole = ToString(*number);
+  const auto digits = [](std::string_view of) { return std::ranges::count_if(of, IsAsciiDigit); };
+  return digits(whole) <= digits(text.substr(0, mark)) ? std::optional(whole) : std::nullopt;
+}
+
 std::optional<int64_t> ReadCanonicalTime(TypeKind kind, std::string_view text, const Zone& zone) {
   if (kind == kDate) {
     const Result<Date> date = ParseDate(text);
@@ -244,6 +255,11 @@ Status ValueReader::AppendSpelledNumber(ColumnBuilder& out, std::string_view tex
   if (const auto whole = WholePart(text);
       whole && AppendPlainNumber(out, *whole, column.rounding)) {
     findings_.tolerated.insert("whole numbers with a decimal point");
+    return Ok();
+  }
+  if (const auto whole = WholeFromExponent(text);
+      whole && AppendPlainNumber(out, *whole, column.rounding)) {
+    findings_.tolerated.insert("whole numbers with an exponent");
     return Ok();
   }
   const std::optional<SpelledNumber> number = ReadSpelledNumber(text);

@@ -24,7 +24,6 @@ Result<Column> WithDefaults(Context& context, const Field& field,
 }  // namespace
 
 Error ExtraField(std::string_view name) {
-  if (StartsWithIgnoreCase(name, "_CHANGE_")) return NotImplemented("change data capture");
   return MakeError(Reason::kBadRequest,
                    "Input schema has more fields than BigQuery schema, extra fields: '{}'", name);
 }
@@ -38,6 +37,8 @@ Result<DecodedRows> DecodeArrowRows(std::string_view schema, std::string_view ro
   for (size_t i = 0; i < given.schema.size(); ++i) {
     const std::string& name = given.schema[i].name;
     const std::optional<size_t> target = FindField(table, name);
+    if (EqualsIgnoreCase(name, kChangeType))
+      return Invalid("Change data capture takes protocol buffers, not Arrow rows");
     if (!target) return ExtraField(name);
     if (decoded.columns[*target]) return Invalid("The Arrow schema has two fields called {}", name);
     Result<Column> column = formats::Convert(given.batch.columns[i], table[*target].type);

@@ -14,10 +14,16 @@ namespace tarn::jobs {
 // By the row's position in its request.
 using RowErrors = std::map<size_t, std::string>;
 
+// The pseudocolumns of change data capture. Both are STRING.
+inline constexpr std::string_view kChangeType = "_CHANGE_TYPE";
+inline constexpr std::string_view kChangeSequenceNumber = "_CHANGE_SEQUENCE_NUMBER";
+
 struct DecodedRows {
   size_t rows = 0;
   // For each column of the table: its values, if the writer's schema has it.
   std::vector<std::optional<Column>> columns;
+  std::optional<Column> change_types;
+  std::optional<Column> sequence_numbers;
   RowErrors errors;  // if there are any, the rest means nothing
 };
 

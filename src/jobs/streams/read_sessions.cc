@@ -1,7 +1,9 @@
 #include "jobs/streams/read_sessions.h"
 
 #include <algorithm>
+#include <future>
 
+#include "base/memory_budget.h"
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "formats/avro/avro.h"
@@ -23,6 +25,7 @@ constexpr size_t kMostSessions = 10'000;
 constexpr int64_t kMostStreams = 1000;
 constexpr int64_t kRowsPerStream = 1 << 20;
 constexpr int64_t kBlockBytes = 2 << 20;
+constexpr size_t kMemoryToReadAhead = size_t{1} << 30;
 constexpr std::string_view kStreams = "/streams/";
 
 // The fields of `schema` that `paths` name, in the schema's order; all if there are no paths.
@@ -162,19 +165,33 @@ std::string StreamName(const ReadSession& session, int64_t start, int64_t end) {
   return Format("{}{}{}-{}", session.name, kStreams, start, end);
 }
 
+std::vector<int64_t> PieceEnds(const Rows& rows) {
+  std::vector<int64_t> ends;
+  int64_t end = 0;
+  for (const plan::Piece& piece : rows.pieces())
+    ends.push_back(end += static_cast<int64_t>(piece.source->rows() - piece.deleted.size()));
+  return ends;
+}
+
 void DivideRows(const ReadRequest& request, ReadSession& session) {
   const int64_t rows = session.rows->size();
   const int64_t most =
       request.most_streams == 0 ? kMostStreams : std::min(request.most_streams, kMostStreams);
   const int64_t count =
       std::min({std::max(rows / kRowsPerStream + 1, request.fewest_streams), most, rows});
-  for (int64_t i = 0; i < count; ++i) {
-    session.streams.push_back(StreamName(session, rows * i / count, rows * (i + 1) / count));
+  const std::vector<int64_t> ends = PieceEnds(*session.rows);
+  for (int64_t i = 1, start = 0; i <= count; ++i) {
+    // A piece that two streams share is decoded twice, so one ends with a piece if that is near.
+    int64_t end = rows * i / count;
+    if (const int64_t whole = *std::ranges::lower_bound(ends, end); whole - end < rows / count / 2)
+      end = whole;
+    session.streams.push_back(StreamName(session, std::exchange(start, end), end));
   }
 }
 
-Result<std::string> EncodeSchema(const ReadSession& session) {
-  if (session.format == ReadFormat::kAvro) return formats::AvroSchema(session.schema, {});
+Result<std::string> EncodeSchema(const ReadSession& session, bool display_names) {
+  if (session.format == ReadFormat::kAvro)
+    return formats::AvroSchema(session.schema, {.ranges = true, .display_names = display_names});
   TARN_TRY(const formats::ArrowModule* arrow, formats::ArrowModule::Load());
   return arrow->ipc().EncodeSchema(session.schema);
 }
@@ -201,6 +218,15 @@ size_t RowsPerBlock(const Batch& batch) {
   return rows < 64 ? std::max<size_t>(rows, 1) : rows / 64 * 64;  // whole words of validity
 }
 
+// The session's rows from `start` to `end` or to the end of their piece, with the selected fields.
+Result<Batch> ReadSelected(const ReadSession& session, int64_t start, int64_t end) {
+  TARN_TRY(Batch batch, session.rows->Read(start, end - start));
+  for (size_t i = 0; i < batch.columns.size(); ++i) {
+    TARN_TRY(batch.columns[i], formats::Convert(batch.columns[i], session.schema[i].type));
+  }
+  return batch;
+}
+
 }  // namespace
 
 Result<ReadSessions::SessionPtr> ReadSessions::Create(const catalog::Caller& caller,
@@ -223,7 +249,7 @@ Result<ReadSessions::SessionPtr> ReadSessions::Create(const catalog::Caller& cal
                       .expires = services_.clock.Now() + kSessionLifetime,
                       .format = request.format};
   TARN_TRY(session.schema, SelectFields(source.schema(), request.selected_fields));
-  TARN_TRY(session.encoded_schema, EncodeSchema(session));
+  TARN_TRY(session.encoded_schema, EncodeSchema(session, request.display_names));
   TARN_TRY(session.rows, source.RowsWith(session.schema));
   for (const plan::Piece& piece : session.rows->pieces()) {
     for (const Field& field : session.rows->schema())
@@ -276,11 +302,16 @@ Status ReadSessions::Read(const catalog::Caller& caller, std::string_view stream
   if (offset < 0 || offset > size)
     return MakeError(Reason::kRangeNotSatisfiable, "The offset {} is outside the stream", offset);
   const auto progress = [&] { return static_cast<double>(offset) / static_cast<double>(size); };
+  // The next piece is decoded while this one is encoded and sent, if there is memory for both.
+  const auto when =
+      services_.memory.limit() >= kMemoryToReadAhead ? std::launch::async : std::launch::deferred;
+  std::future<Result<Batch>> next;
   while (offset < size) {
-    TARN_TRY(Batch batch, session.rows->Read(found.start + offset, size - offset));
-    for (size_t i = 0; i < batch.columns.size(); ++i) {
-      TARN_TRY(batch.columns[i], formats::Convert(batch.columns[i], session.schema[i].type));
-    }
+    TARN_TRY(const Batch batch,
+             next.valid() ? next.get() : ReadSelected(session, found.start + offset, found.end));
+    if (const int64_t after = found.start + offset + static_cast<int64_t>(batch.rows);
+        after < found.end)
+      next = std::async(when, ReadSelected, std::cref(session), after, found.end);
     const size_t step = RowsPerBlock(batch);
     for (size_t first = 0; first < batch.rows; first += step) {
       const Batch part = batch.Slice(first, std::min(step, batch.rows - first));

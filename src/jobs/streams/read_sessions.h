@@ -19,6 +19,7 @@ struct ReadRequest {
   std::string parent;  // "projects/P"
   std::string table;   // "projects/P/datasets/D/tables/T"
   ReadFormat format = ReadFormat::kArrow;
+  bool display_names = false;  // see formats::AvroForm
   std::vector<std::string> selected_fields;
   std::string row_restriction;
   std::optional<double> sample_percent;

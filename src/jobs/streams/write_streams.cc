@@ -6,7 +6,9 @@
 #include "base/system.h"
 #include "formats/convert.h"
 #include "formats/native.h"
+#include "jobs/streams/change_capture.h"
 #include "jobs/streams/names.h"
+#include "jobs/table_reader.h"
 #include "jobs/table_write.h"
 #include "storage/keys.h"
 
@@ -110,8 +112,9 @@ Status EraseWaiting(storage::MetaStore& meta, std::string_view name, int64_t end
   return Ok();
 }
 
-// Appends the rows that `produce` gives to the table, in one commit with the records of `streams`.
-Status WriteToTable(Context& context, const catalog::Table& table,
+// Appends the rows that `produce` gives to `first`'s table, in one commit with the records of
+// `streams`.
+Status WriteToTable(Context& context, const WriteStream& first,
                     std::span<const WriteStream> streams,
                     const std::function<Status(const BatchSink&)>& produce) {
   context.stage_success = [&](WriteBatch& batch, const Outcome&) {
@@ -121,16 +124,19 @@ Status WriteToTable(Context& context, const catalog::Table& table,
     TARN_CHECK(produce(sink));
     return Outcome();
   };
-  return WriteTable(context, {.name = table.name, .may_create = false}, table.schema(), rows)
+  return WriteTable(context, {.name = first.target, .may_create = false}, first.table.schema(),
+                    rows)
       .status();
 }
 
 Result<catalog::Table> OpenTable(Services& services, const catalog::Caller& caller,
                                  std::string_view path) {
   TARN_TRY(const catalog::TableName name, ParseTablePath(path));
-  if (name.table.find_first_of("$@") != std::string::npos)
-    return NotImplemented("write streams on a table decorator");
-  TARN_TRY(catalog::Table table, services.catalog.GetTable(caller, name, kPermission));
+  TARN_TRY(const DecoratedName decorated, Undecorate(name));
+  if (decorated.milliseconds) return Invalid("Cannot add rows to the past of a table");
+  TARN_TRY(catalog::Table table, services.catalog.GetTable(caller, decorated.name, kPermission));
+  if (decorated.partition)
+    TARN_CHECK(CheckPartitionId(table.name, table.definition->layout, *decorated.partition));
   if (table.definition->kind != catalog::TableKind::kTable || table.schema().empty()) {
     return Invalid("Cannot add rows to {}, which is not a table with a schema", name.ToString());
   }
@@ -180,6 +186,7 @@ Result<WriteStream> WriteStreams::Get(const catalog::Caller& caller, std::string
   }
   WriteStream stream{.name = std::string(name), .used = services_.clock.Now()};
   TARN_TRY(stream.table, OpenTable(services_, caller, {name.begin(), parts[5].end()}));
+  TARN_TRY(stream.target, ParseTablePath({name.begin(), parts[5].end()}));
   stream.created = stream.committed = stream.table.resource->created;
   if (parts.back() == kDefault) return stream;
 
@@ -212,6 +219,11 @@ Result<Appended> WriteStreams::Append(const catalog::Caller& caller, std::string
     if (!appended.errors.empty()) return appended;
     if (decoded.rows == 0) return Invalid("Rows must be specified");
     DetachedContext detached(services_, caller, stream.table.name.project);
+    if (decoded.change_types) {
+      Result<Appended> changed = AppendChanges(detached.context, stream, decoded, wants_default);
+      if (changed.Is(Reason::kWriteConflict)) continue;
+      return changed;
+    }
     TARN_TRY(const Batch batch,
              CompleteRows(detached.context, schema, decoded, wants_default, appended.errors));
     if (!appended.errors.empty()) return appended;
@@ -224,13 +236,23 @@ Result<Appended> WriteStreams::Append(const catalog::Caller& caller, std::string
       return appended;
     }
     stream.visible = stream.rows;
-    const Status written =
-        WriteToTable(detached.context, stream.table, {&stream, is_default ? 0U : 1U},
-                     [&](const BatchSink& sink) { return sink(batch); });
+    const Status written = WriteToTable(detached.context, stream, {&stream, is_default ? 0U : 1U},
+                                        [&](const BatchSink& sink) { return sink(batch); });
     if (written.Is(Reason::kWriteConflict)) continue;
     TARN_CHECK(written);
     return appended;
   }
+}
+
+Result<Appended> WriteStreams::AppendChanges(Context& context, const WriteStream& stream,
+                                             const DecodedRows& decoded,
+                                             const WantsDefault& wants_default) {
+  if (stream.kind != Kind::kDefault || stream.target != stream.table.name)
+    return Invalid("Change data capture needs the default stream of a whole table");
+  // Connections wait here, since only a few may queue for the table's lock.
+  const std::lock_guard lock(MutexOf(stream.table.name.Resource()));
+  TARN_TRY(RowErrors errors, ApplyChanges(context, stream.table, decoded, wants_default));
+  return Appended{.errors = std::move(errors)};
 }
 
 Result<int64_t> WriteStreams::Finalize(const catalog::Caller& caller, std::string_view name) {
@@ -249,11 +271,12 @@ Status WriteStreams::Publish(const catalog::Caller& caller, std::span<const Writ
   for (WriteStream& stream : after) stream.visible = end.value_or(stream.rows);
   const catalog::Table& table = streams.front().table;
   DetachedContext detached(services_, caller, table.name.project);
-  TARN_CHECK(WriteToTable(detached.context, table, after, [&](const BatchSink& sink) -> Status {
-    for (size_t i = 0; i < streams.size(); ++i)
-      TARN_CHECK(ReadWaiting(services_.meta, streams[i], after[i].visible, sink));
-    return Ok();
-  }));
+  TARN_CHECK(
+      WriteToTable(detached.context, streams.front(), after, [&](const BatchSink& sink) -> Status {
+        for (size_t i = 0; i < streams.size(); ++i)
+          TARN_CHECK(ReadWaiting(services_.meta, streams[i], after[i].visible, sink));
+        return Ok();
+      }));
   // What this fails to erase is never read again, and goes with its stream.
   for (const WriteStream& stream : after)
     static_cast<void>(EraseWaiting(services_.meta, stream.name, stream.visible));
@@ -327,7 +350,7 @@ Status WriteStreams::DropExpired() {
     };
     TARN_CHECK(services_.meta.Commit(stage, storage::Durability::kUnsynced));
   }
-  return Ok();
+  return DropOrphanedSequences(services_);
 }
 
 }  // namespace tarn::jobs

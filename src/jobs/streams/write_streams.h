@@ -25,9 +25,10 @@ struct WriteStream {
   Micros used = 0;
   Micros committed = 0;  // 0 while a pending stream is not
   bool finalized = false;
-  int64_t rows = 0;      // appended so far, and so the next offset
-  int64_t visible = 0;   // how many of them are in the table
-  catalog::Table table;  // as it is now
+  int64_t rows = 0;           // appended so far, and so the next offset
+  int64_t visible = 0;        // how many of them are in the table
+  catalog::Table table;       // as it is now
+  catalog::TableName target;  // the table, with any partition decorator
 };
 
 struct Appended {
@@ -70,6 +71,8 @@ class WriteStreams {
 
  private:
   std::mutex& MutexOf(std::string_view name);
+  Result<Appended> AppendChanges(Context& context, const WriteStream& stream,
+                                 const DecodedRows& decoded, const WantsDefault& wants_default);
   Status Publish(const catalog::Caller& caller, std::span<const WriteStream> streams,
                  std::optional<int64_t> end);
 

@@ -259,6 +259,12 @@ void DropProto3Optionals(pb::DescriptorProto& message) {
   for (pb::DescriptorProto& nested : *message.mutable_nested_type()) DropProto3Optionals(nested);
 }
 
+Schema WithPseudocolumns(Schema table) {
+  for (const std::string_view name : {jobs::kChangeType, jobs::kChangeSequenceNumber})
+    table.push_back(MakeField(std::string(name), kString));
+  return table;
+}
+
 class DynamicRows final : public ProtoRows, private pb::DescriptorPool::ErrorCollector {
  public:
   Status Build(const pb::DescriptorProto& descriptor) {
@@ -272,12 +278,15 @@ class DynamicRows final : public ProtoRows, private pb::DescriptorPool::ErrorCol
     const pb::FileDescriptor* built = pool_.BuildFileCollectingErrors(file, this);
     if (built == nullptr) return Invalid("Invalid proto schema: {}", first_error_);
     message_.reset(factory_.GetPrototype(built->message_type(0))->New());
+    for (int i = 0; i < built->message_type(0)->field_count(); ++i)
+      has_changes_ |=
+          EqualsIgnoreCase(ColumnName(*built->message_type(0)->field(i)), jobs::kChangeType);
     return Ok();
   }
 
   Result<jobs::DecodedRows> Decode(std::span<const std::string_view> rows,
                                    const Schema& table) override {
-    ColumnBuilder out(formats::RowType(table));
+    ColumnBuilder out(formats::RowType(has_changes_ ? WithPseudocolumns(table) : table));
     TARN_TRY(const std::vector<Plan> plans, PlanRecord(*message_->GetDescriptor(), out.type()));
     jobs::DecodedRows decoded{.rows = rows.size()};
     for (size_t row = 0; row < rows.size(); ++row) {
@@ -297,6 +306,11 @@ class DynamicRows final : public ProtoRows, private pb::DescriptorPool::ErrorCol
       decoded.columns.push_back(
           plans[i].field == nullptr ? std::nullopt : std::optional(std::move(record.children[i])));
     }
+    if (has_changes_) {
+      decoded.change_types = std::move(decoded.columns[table.size()]);
+      decoded.sequence_numbers = std::move(decoded.columns[table.size() + 1]);
+      decoded.columns.resize(table.size());
+    }
     return decoded;
   }
 
@@ -310,6 +324,7 @@ class DynamicRows final : public ProtoRows, private pb::DescriptorPool::ErrorCol
   pb::DescriptorPool pool_{pb::DescriptorPool::generated_pool()};
   pb::DynamicMessageFactory factory_{&pool_};
   std::unique_ptr<pb::Message> message_;
+  bool has_changes_ = false;
   std::string first_error_;
 };
 

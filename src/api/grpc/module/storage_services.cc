@@ -83,6 +83,7 @@ Result<jobs::ReadRequest> DecodeReadRequest(const v1::CreateReadSessionRequest& 
       .table = session.table(),
       .format =
           session.data_format() == v1::ARROW ? jobs::ReadFormat::kArrow : jobs::ReadFormat::kAvro,
+      .display_names = options.avro_serialization_options().enable_display_name_attribute(),
       .selected_fields = {options.selected_fields().begin(), options.selected_fields().end()},
       .row_restriction = options.row_restriction(),
       .most_streams = request.max_stream_count(),

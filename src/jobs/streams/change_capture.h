@@ -1,0 +1,17 @@
+// Change data capture: appended rows that replace or delete the rows with their primary key.
+#pragma once
+
+#include "catalog/table.h"
+#include "jobs/streams/appended_rows.h"
+
+namespace tarn::jobs {
+
+// Applies `decoded`, which has change types, in one commit; or else says which rows are bad, and
+// changes nothing. `kWriteConflict` if the table is no longer defined as `seen` is.
+Result<RowErrors> ApplyChanges(Context& context, const catalog::Table& seen,
+                               const DecodedRows& decoded, const WantsDefault& wants_default);
+
+// Removes the sequence numbers of tables that are gone.
+Status DropOrphanedSequences(Services& services);
+
+}  // namespace tarn::jobs
