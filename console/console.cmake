@@ -12,7 +12,8 @@ add_custom_command(
 add_custom_command(
   OUTPUT ${bundle}/main.js ${bundle}/main.css
   COMMAND node_modules/.bin/esbuild src/main.tsx --bundle --minify --format=esm --loader:.sql=text
-          --log-level=warning --outdir=${bundle}
+          --alias:react=preact/compat --alias:react-dom=preact/compat --log-level=warning
+          --outdir=${bundle}
   DEPENDS ${console}/node_modules/.package-lock.json ${console_sources}
   WORKING_DIRECTORY ${console}
   COMMENT "Bundling the console")

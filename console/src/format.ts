@@ -36,3 +36,12 @@ export const time = (when: Amount) =>
 
 /** The last part of a resource's name. */
 export const lastPart = (name: string) => name.slice(name.lastIndexOf("/") + 1);
+
+/** The region or location in a resource's name. */
+export const locationOf = (name: string) => name.split("/")[3] ?? "";
+
+/** MATERIALIZED_VIEW as "Materialized view". */
+export const kindName = (kind: string) =>
+  kind.charAt(0).toUpperCase() + kind.slice(1).toLowerCase().replaceAll("_", " ");
+
+export const randomId = () => Math.random().toString(36).slice(2, 12);

@@ -2,6 +2,7 @@
 import {
   Archive,
   CalendarClock,
+  Cpu,
   History,
   type LucideIcon,
   Moon,
@@ -13,6 +14,7 @@ import {
   Zap,
   House,
   UserRound,
+  Workflow,
 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { projectPath } from "./api/bigquery";
@@ -20,7 +22,7 @@ import { loadCatalog } from "./api/catalog";
 import { ApiError, get, list, token } from "./api/http";
 import { View } from "./views";
 import { go, href, redirect, route } from "./router";
-import { remembered, useLoad, useStore } from "./store";
+import { Store, remembered, useLoad, useStore } from "./store";
 import { Explorer } from "./studio/explorer";
 import { runs } from "./studio/queries";
 import { Dialogs, Form, type FormValues, Input, openDialog } from "./ui/dialog";
@@ -28,15 +30,20 @@ import { Await, Button, Failure, Notices } from "./ui/parts";
 
 const lastProject = remembered("project", "");
 const theme = remembered("theme", "light dark");
+const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+const systemIsDark = new Store(darkSystem.matches);
+darkSystem.onchange = ({ matches }) => systemIsDark.set(matches);
 
 /** Each section's label and icon, then the views that belong to it. */
 const SECTIONS: [string, LucideIcon, string, ...string[]][] = [
   ["Overview", House, "", "dataset", "table", "routine"],
-  ["Editor", SquareTerminal, "query"],
+  ["Editor", SquareTerminal, "query", "saved"],
+  ["Pipelines", Workflow, "pipelines", "pipeline"],
   ["Jobs", History, "jobs", "job"],
   ["Storage", Archive, "buckets", "bucket"],
   ["Schedules", CalendarClock, "schedules", "schedule"],
-  ["Functions", Zap, "functions", "function"],
+  ["Functions", Zap, "functions", "function", "deploy"],
+  ["Engines", Cpu, "engines", "dataflow", "dataproc"],
   ["IAM", Shield, "iam"],
   ["Logs", ScrollText, "logs"],
 ];
@@ -82,8 +89,8 @@ function Gate({ title, children }: { title: string; children: preact.ComponentCh
 
 function ThemeSwitch() {
   const chosen = useStore(theme);
-  const dark =
-    chosen === "dark" || (chosen !== "light" && matchMedia("(prefers-color-scheme: dark)").matches);
+  const usual = useStore(systemIsDark);
+  const dark = chosen === "dark" || (chosen !== "light" && usual);
   return (
     <Button
       kind="icon"
@@ -134,6 +141,7 @@ function Workspace({
               href={href(project, views[0])}
               aria-current={views.includes(view) && "page"}
               title={label}
+              aria-label={label}
             >
               <Icon size={15} />
               <span>{label}</span>
@@ -147,7 +155,7 @@ function Workspace({
           onClick={() => openDialog("Change member", <SignIn optional />)}
         />
       </header>
-      <Explorer project={project} catalog={catalog} />
+      <Explorer project={project} projects={projects} catalog={catalog} />
       <main>
         <View project={project} view={view} rest={rest} catalog={catalog} />
       </main>

@@ -33,6 +33,16 @@ export function remembered<T>(key: string, initial: T): Store<T> {
   return store;
 }
 
+/** `value`, once it has stopped changing for `ms`. */
+export function useSettled<T>(value: T, ms: number) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), ms);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}
+
 const revision = new Store(0);
 
 /** Reloads every view on screen, after something has changed on the server. */
@@ -42,6 +52,8 @@ export const refresh = () => revision.set(revision.value + 1);
 export interface Loading<T> {
   value?: T;
   error?: Error;
+  /** Comes with an error. */
+  retry?: () => void;
 }
 
 interface LoadOptions {
@@ -61,7 +73,7 @@ export function useLoad<T>(load: () => Promise<T>, keys: unknown[], options: Loa
     const run = () =>
       load().then(
         (value) => live && setState({ key, value }),
-        (error: Error) => live && setState({ key, error }),
+        (error: Error) => live && setState({ key, error, retry: run }),
       );
     void run();
     const timer = options.everyMs && setInterval(() => document.hidden || run(), options.everyMs);

@@ -18,25 +18,46 @@ scenario("a query is scheduled and run, and its table shows lineage", async (vis
 
   await visit.open("table", "d", "daily", "lineage");
   await visit.page.locator(".graph").getByRole("link", { name: "source" }).waitFor();
+  await visit.row("n n d.source Copied");
+  await visit.choose("Follow", "n");
+  await visit.page.locator(".graph").getByRole("link", { name: "d.source" }).waitFor();
 });
 
-scenario("a dropped file fires a function that was written in the console", async (visit) => {
+scenario("a dropped file fires a function that is written and then edited here", async (visit) => {
   const bucket = `${visit.project}-inbox`;
-  await visit.call(`/storage/v1/b?project=${visit.project}`, {
-    name: bucket,
-    location: "us-central1",
-  });
+  await visit.store(bucket, "first.txt", "", "us-central1");
   await visit.open("functions");
-  await visit.page.getByRole("link", { name: bucket }).waitFor();
   await visit.click("New function");
   await visit.fill("Name", "greet");
+  await visit.choose("Runtime", "python311");
+  await visit.click("New file");
+  await visit.fill("File name", "greeting.txt");
   await visit.submit();
-  await visit.follow(bucket);
-  await visit.drop("notes.txt", "hello");
-  await visit.follow("Functions");
-  await visit.follow("greet");
-  await visit.see(`notes.txt arrived in ${bucket}`);
+  await visit.fill("greeting.txt", "<b id=marked>Welcome");
+  await visit.click("Deploy");
+  await visit.see(`A new file in ${bucket}`);
+  async function dropAndSee(name: string, line: string) {
+    await visit.follow(bucket);
+    await visit.drop(name, "hello");
+    await visit.follow("Functions");
+    await visit.follow("greet");
+    await visit.see(line);
+  }
+  await dropAndSee("notes.txt", `notes.txt arrived in ${bucket}`);
   await visit.expectAccessible();
+
+  await visit.click("Edit");
+  await visit.see("functions_framework.cloud_event");
+  await visit.fill(
+    "main.py",
+    `import functions_framework
+@functions_framework.cloud_event
+def main(event):
+    print(open("greeting.txt").read(), event.data["name"])`,
+  );
+  await visit.click("Deploy");
+  await visit.see(`A new file in ${bucket}`);
+  await dropAndSee("more.txt", "<b id=marked>Welcome more.txt");
 });
 
 scenario("the audit log shows who made a dataset", async (visit) => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { scenario } from "./browser.ts";
+import { scenario, server } from "./browser.ts";
 
 scenario("a dropped file becomes a table", async (visit) => {
   await visit.open();
@@ -43,22 +43,33 @@ scenario("markup in descriptions, cells and file names stays text", async (visit
   await visit.sql(
     `CREATE SCHEMA d; CREATE TABLE d.t OPTIONS (description = '${markup}') AS SELECT '${markup}' AS s`,
   );
-  await visit.call(`/storage/v1/b?project=${visit.project}`, { name: bucket });
-  await visit.call(
-    `/upload/storage/v1/b/${bucket}/o?uploadType=media&name=${encodeURIComponent(markup)}`,
-    "x",
-  );
+  await visit.store(bucket, markup, "x");
+  await visit.call(`/tarn/v1/projects/${visit.project}/pipelines?pipelineId=p`, {
+    nodes: [{ name: markup, source: {} }],
+  });
   for (const page of [
     ["table", "d", "t", "details"],
     ["table", "d", "t", "preview"],
     ["bucket", bucket],
     ["jobs"],
+    ["pipeline", "p"],
   ]) {
     await visit.open(...page);
     await visit.page.reload();
     await visit.see(markup);
     assert.equal(await visit.page.locator("#marked").count(), 0);
   }
+});
+
+scenario("a stored page cannot run its script in the console's origin", async (visit) => {
+  const bucket = `${visit.project}-site`;
+  await visit.store(bucket, "page.html", "");
+  const address = `${server}/${bucket}/page.html`;
+  const body = "<p>stored</p><script>document.title = 'ran'</script>";
+  await fetch(address, { method: "PUT", headers: { "Content-Type": "text/html" }, body });
+  await visit.page.goto(address);
+  await visit.see("stored");
+  assert.deepEqual(await visit.page.evaluate(() => [document.title, origin]), ["", "null"]);
 });
 
 scenario("a role is granted, explained and revoked", async (visit) => {
@@ -68,9 +79,12 @@ scenario("a role is granted, explained and revoked", async (visit) => {
   await visit.fill("Member", "user:ana@example.com");
   await visit.page.getByRole("combobox", { name: "Role" }).selectOption("roles/bigquery.jobUser");
   await visit.submit();
-  await visit.click("View access");
-  await visit.page.getByRole("row", { name: /Run queries Yes roles.bigquery.jobUser/ }).waitFor();
-  await visit.page.getByRole("row", { name: "Read tables No" }).waitFor();
+  await visit.click("View as this member");
+  await visit.row(/Run queries Yes roles.bigquery.jobUser/);
+  await visit.row("Read tables No");
+  await visit.sql("GRANT `roles/bigquery.dataViewer` ON SCHEMA d TO 'user:ana@example.com'");
+  await visit.choose("In", "Dataset d");
+  await visit.row(/Read tables Yes .* on .*datasets.d$/);
   await visit.click("Close");
   await visit.click("Revoke roles/bigquery.jobUser from user:ana@example.com");
   await visit.submit();

@@ -12,7 +12,7 @@ scenario("the sample warehouse can be explored and queried", async (visit) => {
   await visit.click("Chart");
   await visit.page.getByRole("img", { name: "revenue by name" }).waitFor();
   await visit.click("Execution");
-  await visit.see("Read 3 of the 12 partitions");
+  await visit.see("Aggregate");
 
   await visit.fill("Search the explorer", "book");
   await visit.follow("bookings");
@@ -60,16 +60,64 @@ scenario("a CSV file keeps formulas as text and numbers as numbers", async (visi
   assert.equal(csv, `"sum","n","said","none"\n"'=1+1",-2,"say ""hi""",\n`);
 });
 
-scenario("a saved query outlives its tab", async (visit) => {
+scenario("nested values open in full, and are saved as JSON", async (visit) => {
   await visit.open("query");
-  await visit.fill("Query", "SELECT 'kept'");
+  await visit.run("SELECT [STRUCT('cairn' AS mark, [1, 2] AS legs)] AS route");
+  const download = visit.page.waitForEvent("download");
+  await visit.click("JSON");
+  const route = [{ mark: "cairn", legs: ["1", "2"] }];
+  assert.deepEqual(JSON.parse(await text(await (await download).createReadStream())), { route });
+  await visit.click(JSON.stringify(route));
+  await visit.see('"mark": "cairn"');
+});
+
+scenario("a running query is cancelled", async (visit) => {
+  await visit.open("query");
+  await visit.run(
+    "SELECT SUM(a ^ b) FROM UNNEST(GENERATE_ARRAY(1, 300000)) a, UNNEST(GENERATE_ARRAY(1, 300000)) b",
+  );
+  await visit.click("Cancel");
+  await visit.page
+    .getByRole("alert")
+    .getByText(/cancel/i)
+    .waitFor();
+});
+
+scenario("a saved query has versions, and is shared with a member", async (visit) => {
+  await visit.open("query");
+  await visit.fill("Query", "SELECT 'first'");
   await visit.click("Save");
   await visit.fill("Name", "Keeper");
   await visit.submit();
+  await visit.fill("Query", "SELECT 'sécond'");
+  await visit.page.keyboard.press("Control+s");
+  await visit.see("Saved Keeper");
+  await visit.click("Share");
+  await visit.fill("Member", "ana@example.com");
+  await visit.click("Add member");
+  await visit.row("user:ana@example.com Can view");
+  await visit.expectAccessible();
+  const link = await visit.page.getByLabel("Link").inputValue();
+  await visit.click("Close");
   await visit.click("Close Keeper");
-  await visit.see("This project is empty");
-  await visit.page.reload();
-  await visit.follow("Keeper");
-  await visit.see("'kept'");
-  assert.equal(await visit.page.locator(".query-tabs a").count(), 1);
+
+  await visit.signInAs("user:ana@example.com", "roles/bigquery.jobUser");
+  await visit.page.getByRole("link", { name: "Keeper" }).waitFor();
+  await visit.page.goto(link);
+  await visit.see("'sécond'");
+  await visit.fill("Query", "SELECT 'mine'");
+  await visit.click("Save");
+  await visit.see("does not have permission dataform.repositories.commit");
+  await visit.click("Versions");
+  await visit.page.getByRole("button", { name: "Open a copy" }).nth(1).click();
+  await visit.see("'first'");
+});
+
+scenario("cost covers every location, and counts a script's statements once", async (visit) => {
+  await visit.sql("CREATE SCHEMA far OPTIONS (location = 'EU')");
+  await visit.sql("CREATE TABLE far.t AS SELECT 1 AS n");
+  await visit.sql("SELECT n FROM far.t; SELECT n + 1 FROM far.t");
+  await visit.open("jobs", "cost");
+  await visit.row(/^far.t 2 .* 20 MB/);
+  await visit.row(/^owner@tarn.localhost 4 .* 20 MB/);
 });

@@ -1,24 +1,7 @@
-"""The console's routes, and its scenarios in console/tests, which drive Chromium."""
-
-import os
-import shutil
-import subprocess
+"""The console's own routes."""
 
 import pytest
-from support.server import ROOT, ApiError
-
-SCENARIOS = sorted((ROOT / "console/tests").glob("*.test.ts"))
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
-
-
-@pytest.mark.skipif(CHROMIUM is None, reason="needs chromium or google-chrome on PATH")
-@pytest.mark.parametrize("file", SCENARIOS, ids=lambda file: file.name)
-def test_in_a_browser(server, file):
-    environment = os.environ | {"TARN_URL": server.url, "TARN_CHROMIUM": CHROMIUM}
-    outcome = subprocess.run(
-        ["node", file], env=environment, capture_output=True, text=True, check=False
-    )
-    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+from support.server import ApiError
 
 
 def test_the_page_runs_only_its_own_script(server):

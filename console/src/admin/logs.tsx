@@ -21,7 +21,11 @@ interface Entry {
 function summaryOf({ textPayload, jsonPayload, protoPayload: audit }: Entry) {
   if (!audit) return textPayload ?? String(jsonPayload?.message ?? JSON.stringify(jsonPayload));
   const method = audit.methodName?.replace(/^google\..*\.v\w+\./, "");
-  return [audit.authenticationInfo?.principalEmail, method, audit.resourceName]
+  return [
+    audit.authenticationInfo?.principalEmail,
+    method,
+    audit.resourceName?.replace(/^projects\/[^/]+\//, ""),
+  ]
     .filter(Boolean)
     .join("  ");
 }
@@ -83,7 +87,9 @@ export function LogsPage({ project, filter = "" }: { project: string; filter?: s
           aria-label="Filter"
           placeholder="A Cloud Logging filter, then Enter"
           defaultValue={filter}
-          onChange={(event) => go(project, "logs", event.currentTarget.value)}
+          onKeyDown={({ key, currentTarget: { value } }) =>
+            key === "Enter" && go(project, "logs", value)
+          }
         />
       </Tabs>
       <Body>

@@ -66,6 +66,18 @@ export interface Stage {
   steps?: { substeps: string[] }[];
 }
 
+/** What one scan made of its table's partitions or clusters. */
+export interface Pruning {
+  table: TableReference;
+  kind: "PARTITIONING" | "CLUSTERING";
+  columns: string[];
+  partitionsRead?: string;
+  partitionsTotal?: string;
+  /** Why nothing was skipped, as a code and in words. */
+  cause?: string;
+  explanation?: string;
+}
+
 interface Writes {
   destinationTable?: TableReference;
 }
@@ -93,7 +105,9 @@ export interface Job {
     query?: {
       statementType?: string;
       totalBytesBilled?: string;
-      totalPartitionsProcessed?: string;
+      /** Only when a cluster is attached. */
+      placement?: { ranOn: "CLUSTER" | "LOCAL"; reason: string };
+      scanPruning?: Pruning[];
       numDmlAffectedRows?: string;
       cacheHit?: boolean;
       referencedTables?: TableReference[];
@@ -149,19 +163,27 @@ export async function finished(job: Job): Promise<Job> {
 }
 
 /** Throws unless the job succeeds. */
-export async function runJob(project: string, configuration: object) {
-  const job = await finished(await startJob(project, configuration));
+export async function succeeded(started: Job) {
+  const job = await finished(started);
   if (job.status.errorResult) throw new Error(job.status.errorResult.message);
   return job;
 }
 
-/** Marks the queries that the console runs for its own views, which a personal history omits. */
-const OWN_LABEL = "tarn_console";
+export const runJob = async (project: string, configuration: object) =>
+  succeeded(await startJob(project, configuration));
 
-export const isUsersJob = (job: Job) => !job.configuration.labels?.[OWN_LABEL];
+/** Marks the queries that the console runs for its own views, which a personal history omits. */
+export const OWN_LABEL = "tarn_console";
+
+export const isUsersJob = (job: Job) =>
+  ![OWN_LABEL, "tarn_pipeline_preview"].some((label) => job.configuration.labels?.[label]);
 
 export const runOwnQuery = (project: string, sql: string, more?: object) =>
   runJob(project, { ...queryConfiguration(sql, more), labels: { [OWN_LABEL]: "true" } });
+
+/** Everyone's latest jobs if the member may see them, or else their own. */
+export const listVisibleJobs = (project: string, parameters: Record<string, string> = {}) =>
+  listJobs(project, { ...parameters, allUsers: "true" }).catch(() => listJobs(project, parameters));
 
 export async function listJobs(project: string, parameters: Record<string, string>) {
   const query = new URLSearchParams({ projection: "full", maxResults: "1000", ...parameters });

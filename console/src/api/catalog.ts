@@ -1,6 +1,8 @@
 // What a project holds, for the explorer and for completion.
 import { type Dataset, type Routine, type Table, datasetPath, projectPath } from "./bigquery";
 import { list, url } from "./http";
+import { type Pipeline, listPipelines } from "./pipelines";
+import { type SavedQuery, listSavedQueries } from "./saved-queries";
 
 export interface DatasetContents {
   id: string;
@@ -19,6 +21,8 @@ export interface Bucket {
 export interface Catalog {
   datasets: DatasetContents[];
   buckets: Bucket[];
+  savedQueries: SavedQuery[];
+  pipelines: Pipeline[];
 }
 
 export const listBuckets = (project: string) =>
@@ -27,7 +31,7 @@ export const listBuckets = (project: string) =>
 export const listTables = (project: string, dataset: string) =>
   list<Table>(`${datasetPath(project, dataset)}/tables?maxResults=1000`, "tables");
 
-/** A member who may list datasets may still be refused what is in one, or the buckets. */
+/** A member who may list datasets may still be refused what is in one, or the rest. */
 const orNone = <T>(items: Promise<T[]>) => items.catch((): T[] => []);
 
 async function contentsOf(project: string, dataset: Dataset): Promise<DatasetContents> {
@@ -41,9 +45,13 @@ async function contentsOf(project: string, dataset: Dataset): Promise<DatasetCon
 
 export async function loadCatalog(project: string): Promise<Catalog> {
   const buckets = orNone(listBuckets(project));
+  const savedQueries = orNone(listSavedQueries(project));
+  const pipelines = orNone(listPipelines(project));
   const datasets = await list<Dataset>(`${projectPath(project)}/datasets`, "datasets");
   return {
     datasets: await Promise.all(datasets.map((dataset) => contentsOf(project, dataset))),
     buckets: await buckets,
+    savedQueries: await savedQueries,
+    pipelines: await pipelines,
   };
 }

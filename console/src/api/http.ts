@@ -68,6 +68,12 @@ export async function pages<Page>(path: string): Promise<Page[]> {
 export const list = async <T>(path: string, key: string) =>
   (await pages<Record<string, T[] | undefined>>(path)).flatMap((page) => page[key] ?? []);
 
+/** The path of a URL that the server gave, whichever of its addresses that starts with. */
+export function pathOf(address: string) {
+  const { pathname, search } = new URL(address);
+  return pathname.replace(/^\/t\/[^/]+/, "") + search;
+}
+
 /** Sends a file. XMLHttpRequest reports progress, which fetch does not. */
 export function upload(
   method: string,

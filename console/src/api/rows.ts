@@ -65,6 +65,12 @@ export async function readRows(source: RowSource, start: number, count: number) 
   return rows;
 }
 
+/** Every row of a job's result. */
+export async function allRows(job: Job) {
+  const source = await resultRows(job);
+  return readRows(source, 0, source.total);
+}
+
 export const isNumeric = (field: Field) =>
   field.mode !== "REPEATED" && ["INTEGER", "FLOAT", "NUMERIC", "BIGNUMERIC"].includes(field.type);
 

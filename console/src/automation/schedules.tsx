@@ -1,15 +1,15 @@
 // Scheduled queries and their runs, through the Data Transfer API.
 import { Pause, Play, Trash2 } from "lucide-preact";
+import type { Catalog } from "../api/catalog";
 import { call, get, list, post, send, url } from "../api/http";
-import { lastPart, time } from "../format";
+import { lastPart, locationOf, time } from "../format";
 import { go, href } from "../router";
 import { refresh, useLoad } from "../store";
-import type { Query } from "../studio/queries";
 import { Form, type FormValues, Input, confirmThen, openDialog } from "../ui/dialog";
 import { SqlText } from "../ui/editor";
 import { Await, Body, Button, Empty, Facts, List, Page, State } from "../ui/parts";
 
-interface Schedule {
+export interface Schedule {
   name: string;
   displayName: string;
   schedule?: string;
@@ -30,39 +30,65 @@ const collection = (project: string, location: string) =>
 const addressOf = (project: string, { name }: Schedule) => [
   project,
   "schedule",
-  name.split("/")[3] ?? "us",
+  locationOf(name),
   lastPart(name),
 ];
 
-export function scheduleQuery({ project, name, sql }: Query) {
+export const listSchedules = (project: string) =>
+  list<Schedule>(url`/v1/projects/${project}/transferConfigs`, "transferConfigs");
+
+export function ScheduleLink({ project, schedule }: { project: string; schedule: Schedule }) {
+  return <a href={href(...addressOf(project, schedule))}>{schedule.displayName}</a>;
+}
+
+const WRITES: Record<string, string> = {
+  "Add to its rows": "WRITE_APPEND",
+  "Replace its rows": "WRITE_TRUNCATE",
+};
+
+/** With `script`, the SQL is known to write its own results. */
+export function scheduleQuery(
+  { project, name, sql, script }: { project: string; name: string; sql: string; script?: boolean },
+  catalog?: Catalog,
+) {
   async function create(value: FormValues) {
+    const [destinationDatasetId, table] = value("Destination table").split(".");
+    if (destinationDatasetId && !table) throw new Error("Name the destination as DATASET.TABLE");
     const schedule = await post<Schedule>(collection(project, value("Location").toLowerCase()), {
       displayName: value("Name"),
       dataSourceId: "scheduled_query",
       schedule: value("Repeats"),
-      params: { query: sql },
+      destinationDatasetId,
+      params: {
+        query: sql,
+        ...(table && {
+          destination_table_name_template: table,
+          write_disposition: WRITES[value("Each run")],
+        }),
+      },
     });
     go(...addressOf(project, schedule));
   }
+  const named = catalog?.datasets.find(({ id }) => new RegExp(`\\b${id}\\.`).test(sql));
   openDialog(
-    "Schedule query",
+    `Schedule ${name}`,
     <Form action="Schedule" onSubmit={create}>
       <Input label="Name" initial={name} />
-      <Input label="Repeats" initial="every 24 hours" />
-      <Input label="Location" initial="US" />
+      <div class="pair">
+        <Input label="Repeats" initial="every 24 hours" />
+        <Input label="Location" initial={named?.location ?? "US"} />
+        {!script && <Input label="Destination table" hint="For a SELECT: dataset.table" optional />}
+        {!script && <Input label="Each run" choices={Object.keys(WRITES)} />}
+      </div>
       <p class="muted">
-        A schedule that is only an interval first runs at once. The SQL must write its own result,
-        as INSERT, MERGE and CREATE TABLE do.
+        An interval first runs at once. Times, as in <code>every day 03:00</code>, are in UTC.
       </p>
     </Form>,
   );
 }
 
 export function SchedulesPage({ project }: { project: string }) {
-  const loading = useLoad(
-    () => list<Schedule>(url`/v1/projects/${project}/transferConfigs`, "transferConfigs"),
-    [project],
-  );
+  const loading = useLoad(() => listSchedules(project), [project]);
   return (
     <Page title="Schedules">
       <Await on={loading}>
@@ -71,9 +97,7 @@ export function SchedulesPage({ project }: { project: string }) {
             <List
               items={schedules}
               columns={{
-                Name: (schedule) => (
-                  <a href={href(...addressOf(project, schedule))}>{schedule.displayName}</a>
-                ),
+                Name: (schedule) => <ScheduleLink project={project} schedule={schedule} />,
                 State: (schedule) => <State state={schedule.disabled ? "PAUSED" : "ACTIVE"} />,
                 Repeats: (schedule) => schedule.schedule,
                 "Next run": (schedule) => time(schedule.nextRunTime),

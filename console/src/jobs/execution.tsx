@@ -1,41 +1,32 @@
 // How a query ran: its stages, and what spared it work or could have.
-import {
-  type Job,
-  type Stage,
-  type Table,
-  partitionKey,
-  shortName,
-  tablePath,
-} from "../api/bigquery";
-import { get } from "../api/http";
+import { type Job, type Pruning, type Stage, shortName } from "../api/bigquery";
 import { count, duration, plural } from "../format";
-import { useLoad } from "../store";
 import { Graph } from "../ui/graph";
 import { Body } from "../ui/parts";
+import { placeOf } from "./job-facts";
 
-async function partitionedTables(job: Job) {
-  const references = job.statistics.query?.referencedTables ?? [];
-  const tables = await Promise.all(
-    references.map((table) => get<Table>(tablePath(table)).catch(() => [])),
-  );
-  return tables.flat().filter(partitionKey);
+function pruningNote({
+  table,
+  kind,
+  columns,
+  partitionsRead,
+  partitionsTotal,
+  explanation = "",
+}: Pruning) {
+  const read =
+    kind === "PARTITIONING"
+      ? `Read ${count(partitionsRead)} of the ${plural(partitionsTotal, "partition")} of ${shortName(table)}.`
+      : `${shortName(table)} is clustered by ${columns.join(", ")}${explanation ? "." : ", which the filter uses to skip blocks."}`;
+  return `${read} ${explanation}`;
 }
 
-function pruningNote(read: number, tables: Table[]) {
-  const total = tables.reduce((sum, table) => sum + Number(table.numPartitions ?? 0), 0);
-  const names = tables.map((table) => shortName(table.tableReference)).join(", ");
-  const note = `Read ${count(read)} of the ${plural(total, "partition")} now in ${names}.`;
-  if (read < total || total < 2) return note;
-  return (
-    `${note} To skip some, compare ${tables.map(partitionKey).join(" or ")} with a constant. A filter ` +
-    "does not prune if it uses a subquery, another column or a function such as EXTRACT(MONTH …), " +
-    "or is joined by OR to a filter on something else."
-  );
-}
-
-function notesOn(job: Job, partitioned: Table[]) {
-  const { cacheHit, totalPartitionsProcessed, materializedViewStatistics } =
-    job.statistics.query ?? {};
+function notesOn(job: Job) {
+  const {
+    cacheHit,
+    placement,
+    scanPruning = [],
+    materializedViewStatistics,
+  } = job.statistics.query ?? {};
   if (cacheHit) return ["Answered from the result cache, so nothing was read."];
   const views = (materializedViewStatistics?.materializedView ?? []).map(
     ({ tableReference, chosen, explanation }) =>
@@ -43,9 +34,11 @@ function notesOn(job: Job, partitioned: Table[]) {
         ? `Answered from the materialized view ${shortName(tableReference)}.`
         : `The materialized view ${shortName(tableReference)} was not used: ${explanation}`,
   );
-  return partitioned.length === 0
-    ? views
-    : [pruningNote(Number(totalPartitionsProcessed ?? 0), partitioned), ...views];
+  const scans = scanPruning.filter(
+    ({ kind, cause }) => kind === "PARTITIONING" || cause !== "NO_FILTER",
+  );
+  const place = placement ? [`Ran on ${placeOf(placement)}. ${placement.reason}`] : [];
+  return [...place, ...new Set(scans.map(pruningNote)), ...views];
 }
 
 function StageBox({ stage }: { stage: Stage }) {
@@ -64,7 +57,6 @@ function StageBox({ stage }: { stage: Stage }) {
 }
 
 export function Execution({ job }: { job: Job }) {
-  const partitioned = useLoad(() => partitionedTables(job), [job.jobReference]);
   const stages = job.statistics.query?.queryPlan ?? [];
   const slowest = Math.max(1, ...stages.map((stage) => Number(stage.slotMs)));
   const nodes = stages.map((stage) => ({
@@ -75,7 +67,7 @@ export function Execution({ job }: { job: Job }) {
   }));
   return (
     <Body>
-      {notesOn(job, partitioned.value ?? []).map((note) => (
+      {notesOn(job).map((note) => (
         <p key={note} class="note">
           {note}
         </p>

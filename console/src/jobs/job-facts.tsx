@@ -1,6 +1,7 @@
 // What can be said of one job.
-import { type Job, listJobs, shortName } from "../api/bigquery";
-import { bytes, cost, count, duration, time } from "../format";
+import { type Job, listVisibleJobs, shortName } from "../api/bigquery";
+import { pipelineOf } from "../api/pipelines";
+import { bytes, cost, count, duration, kindName, time } from "../format";
 import { href } from "../router";
 import { TableLink } from "../tables/dataset-page";
 import { SqlText } from "../ui/editor";
@@ -15,8 +16,11 @@ export function destinationOf({ configuration: { query, load, copy }, statistics
 export const elapsed = ({ statistics: { startTime, endTime } }: Job) =>
   endTime === undefined ? undefined : Number(endTime) - Number(startTime ?? endTime);
 
+export const placeOf = ({ ranOn }: { ranOn: string }) =>
+  ranOn === "CLUSTER" ? "the cluster" : "this server";
+
 export const childrenOf = ({ jobReference: { projectId, jobId } }: Job) =>
-  listJobs(projectId, { parentJobId: jobId });
+  listVisibleJobs(projectId, { parentJobId: jobId });
 
 export function JobState({ job: { status } }: { job: Job }) {
   return (
@@ -24,13 +28,24 @@ export function JobState({ job: { status } }: { job: Job }) {
   );
 }
 
-export function JobLink({ job }: { job: Job }) {
-  const { projectId, location = "", jobId } = job.jobReference;
+function summaryOf(job: Job) {
+  const { query, jobType } = job.configuration;
+  const pipeline = pipelineOf(query?.query);
+  if (pipeline) return `Pipeline ${pipeline}`;
+  if (query)
+    return query.query
+      .replace(/^\s*--.*$/gm, "")
+      .trim()
+      .slice(0, 200);
   const table = destinationOf(job);
-  const sql = job.configuration.query?.query.replace(/^\s*--.*$/gm, "").slice(0, 200);
+  return table && `${jobType} into ${shortName(table)}`;
+}
+
+export function JobLink({ job, label = summaryOf(job) }: { job: Job; label?: string }) {
+  const { projectId, location = "", jobId } = job.jobReference;
   return (
     <a class="summary" href={href(projectId, "job", location, jobId)}>
-      {sql || (table ? `${job.configuration.jobType} into ${shortName(table)}` : jobId)}
+      {label || jobId}
     </a>
   );
 }
@@ -38,6 +53,7 @@ export function JobLink({ job }: { job: Job }) {
 export function JobInformation({ job }: { job: Job }) {
   const { statistics, configuration, status } = job;
   const destination = destinationOf(job);
+  const placement = statistics.query?.placement;
   const messages = new Set(
     [status.errorResult, ...(status.errors ?? [])].flatMap((error) => error?.message ?? []),
   );
@@ -66,6 +82,7 @@ export function JobInformation({ job }: { job: Job }) {
           Created: time(statistics.creationTime),
           Source: configuration.load?.sourceUris?.join(", "),
           Destination: destination && <TableLink table={destination} />,
+          "Ran on": placement && `${kindName(placeOf(placement))}. ${placement.reason}`,
           Reservation: statistics.reservation_id,
         }}
       />

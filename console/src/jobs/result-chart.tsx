@@ -4,27 +4,10 @@ import { type RowSource, isNumeric, readRows } from "../api/rows";
 import { count } from "../format";
 import { useLoad } from "../store";
 import { Chart } from "../ui/chart";
+import { Menu } from "../ui/fields";
 import { Await, Empty } from "../ui/parts";
 
 const MOST_POINTS = 1000;
-
-function Choice(props: {
-  label: string;
-  value: string;
-  options: string[];
-  onPick: (option: string) => void;
-}) {
-  return (
-    <label class="choice">
-      {props.label}
-      <select value={props.value} onChange={(event) => props.onPick(event.currentTarget.value)}>
-        {props.options.map((option) => (
-          <option key={option}>{option}</option>
-        ))}
-      </select>
-    </label>
-  );
-}
 
 export function ResultChart({ source }: { source: RowSource }) {
   const names = source.fields.map(({ name }) => name);
@@ -39,9 +22,9 @@ export function ResultChart({ source }: { source: RowSource }) {
   return (
     <>
       <div class="toolbar">
-        <Choice label="Show" value={y} options={measures} onPick={setY} />
-        <Choice label="by" value={x} options={names} onPick={setX} />
-        <Choice label="as" value={shape} options={["Bars", "Line"]} onPick={setShape} />
+        <Menu label="Show" value={y} options={measures} onChange={setY} />
+        <Menu label="by" value={x} options={names} onChange={setX} />
+        <Menu label="as" value={shape} options={["Bars", "Line"]} onChange={setShape} />
         {source.total > MOST_POINTS && <span class="muted">First {count(MOST_POINTS)} rows</span>}
       </div>
       <Await on={loading}>

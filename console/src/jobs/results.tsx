@@ -6,6 +6,7 @@ import { type Job, jobPath } from "../api/bigquery";
 import { get } from "../api/http";
 import { download, resultRows } from "../api/rows";
 import { bytes, duration, plural } from "../format";
+import { go, href } from "../router";
 import { useLoad } from "../store";
 import { cancelJob, openQuery } from "../studio/queries";
 import { Grid } from "../ui/grid";
@@ -24,7 +25,13 @@ function Statements({ job }: { job: Job }) {
   );
 }
 
-export function Results({ job, first = "Results" }: { job: Job; first?: string }) {
+interface ResultsProps {
+  job: Job;
+  tab: string;
+  onPick: (tab: string) => void;
+}
+
+export function Results({ job, tab: wanted, onPick }: ResultsProps) {
   const statistics = job.statistics.query;
   const answered = Boolean(statistics) && job.status.state === "DONE" && !job.status.errorResult;
   const rows = useLoad(async () => (answered ? resultRows(job) : null), [answered], { once: true });
@@ -41,7 +48,7 @@ export function Results({ job, first = "Results" }: { job: Job; first?: string }
     ...(job.statistics.numChildJobs && { Statements: <Statements job={job} /> }),
     "Job information": <JobInformation job={job} />,
   };
-  const [tab, setTab] = useState(first);
+  const tab = wanted in views ? wanted : answered ? "Results" : "Job information";
   const summary = [
     source && plural(source.total, "row"),
     duration(elapsed(job)),
@@ -51,7 +58,7 @@ export function Results({ job, first = "Results" }: { job: Job; first?: string }
   ];
   return (
     <>
-      <Tabs names={Object.keys(views)} current={tab} onPick={setTab}>
+      <Tabs names={Object.keys(views)} current={tab} onPick={onPick}>
         {answered && <span class="muted">{summary.filter(Boolean).join(" · ")}</span>}
         {source && <Button icon={Download} label="CSV" onClick={() => download(source, "csv")} />}
         {source && <Button icon={Download} label="JSON" onClick={() => download(source, "json")} />}
@@ -61,7 +68,14 @@ export function Results({ job, first = "Results" }: { job: Job; first?: string }
   );
 }
 
-export function JobPage({ reference }: { reference: Job["jobReference"] }) {
+export function JobPage({
+  reference,
+  tab = "Job information",
+}: {
+  reference: Job["jobReference"];
+  tab?: string;
+}) {
+  const { projectId, location = "", jobId } = reference;
   const [done, setDone] = useState(false);
   const loading = useLoad(
     async () => {
@@ -81,14 +95,22 @@ export function JobPage({ reference }: { reference: Job["jobReference"] }) {
         <Button
           icon={PenLine}
           label="Open in the editor"
-          onClick={() => openQuery(reference.projectId, sql)}
+          onClick={() => openQuery(projectId, sql)}
         />
       )}
     </>
   );
   return (
-    <Page above="Job" title={reference.jobId} actions={actions}>
-      <Await on={loading}>{(value) => <Results job={value} first="Job information" />}</Await>
+    <Page above={<a href={href(projectId, "jobs")}>Jobs</a>} title={jobId} actions={actions}>
+      <Await on={loading}>
+        {(value) => (
+          <Results
+            job={value}
+            tab={tab}
+            onPick={(name) => go(projectId, "job", location, jobId, name)}
+          />
+        )}
+      </Await>
     </Page>
   );
 }

@@ -4,7 +4,7 @@ import { keywordCompletionSource } from "@codemirror/lang-sql";
 import { type Diagnostic, linter } from "@codemirror/lint";
 import type { EditorState } from "@codemirror/state";
 import { type Table, queryConfiguration, quoted, startJob, tablePath } from "../api/bigquery";
-import type { Catalog } from "../api/catalog";
+import type { Catalog, DatasetContents } from "../api/catalog";
 import { get } from "../api/http";
 import { googleSql } from "../ui/editor";
 
@@ -18,10 +18,10 @@ function builtInFunctions() {
 }
 
 /** The columns of the tables that `sql` names. */
-async function columnsIn(sql: string, catalog: Catalog): Promise<Completion[]> {
+async function columnsIn(sql: string, datasets: DatasetContents[]): Promise<Completion[]> {
   const named = new Set<Table>();
   for (const [, dataset, table] of sql.matchAll(/(\w+)`?\.`?([\w-]+)(?![\w.-])/g)) {
-    const found = catalog.datasets
+    const found = datasets
       .find(({ id }) => id === dataset)
       ?.tables.find(({ tableReference }) => tableReference.tableId === table);
     if (found) named.add(found);
@@ -36,7 +36,7 @@ async function columnsIn(sql: string, catalog: Catalog): Promise<Completion[]> {
 
 async function complete(
   context: CompletionContext,
-  catalog: Catalog,
+  datasets: DatasetContents[],
 ): Promise<CompletionResult | null> {
   const [, qualifier, word = ""] =
     /(?:(\w+)\.)?(\w*)$/.exec(context.matchBefore(/[\w.]*/)?.text ?? "") ?? [];
@@ -46,7 +46,7 @@ async function complete(
     options,
     validFor: /^\w*$/,
   });
-  const dataset = catalog.datasets.find(({ id }) => id === qualifier);
+  const dataset = datasets.find(({ id }) => id === qualifier);
   if (dataset) {
     const entry = (label: string, kind: string) => ({
       label,
@@ -59,15 +59,14 @@ async function complete(
       ...dataset.routines.map((routine) => entry(routine.routineReference.routineId, "routine")),
     ]);
   }
-  const columns = await columnsIn(context.state.doc.toString(), catalog);
+  const columns = await columnsIn(context.state.doc.toString(), datasets);
   if (qualifier) return result(columns);
-  const datasets = catalog.datasets.map(({ id }) => ({ label: id, detail: "dataset", boost: 1 }));
-  return result([...columns, ...datasets, ...(await builtInFunctions())]);
+  const names = datasets.map(({ id }) => ({ label: id, detail: "dataset", boost: 1 }));
+  return result([...columns, ...names, ...(await builtInFunctions())]);
 }
 
 export function completion(catalog: () => Catalog | undefined) {
-  const names = (context: CompletionContext) =>
-    complete(context, catalog() ?? { datasets: [], buckets: [] });
+  const names = (context: CompletionContext) => complete(context, catalog()?.datasets ?? []);
   return [names, keywordCompletionSource(googleSql, true)].map((autocomplete) =>
     googleSql.language.data.of({ autocomplete }),
   );

@@ -6,28 +6,32 @@ import {
   Eye,
   FileCode,
   FileSymlink,
+  FolderOpen,
   Layers,
   type LucideIcon,
   Plus,
   RefreshCw,
   SquareFunction,
   Table2,
+  Workflow,
 } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Catalog, DatasetContents } from "../api/catalog";
-import { count } from "../format";
+import { addressOf } from "../api/saved-queries";
+import { count, lastPart } from "../format";
 import { href, route } from "../router";
 import { type Loading, refresh, useStore } from "../store";
 import { createDataset } from "../tables/dataset-page";
 import { Await, Button } from "../ui/parts";
 import { useVirtualRows } from "../ui/virtual";
-import { queries } from "./queries";
 
 interface Entry {
   label: string;
   icon: LucideIcon;
   /** Its address, after the project. */
   path: string[];
+  /** If it is not in the one that is open. */
+  project?: string;
   children?: Entry[];
 }
 
@@ -69,24 +73,44 @@ function visible(entries: Entry[], search: string, isOpen: (entry: Entry) => boo
   });
 }
 
-function Tree({ project, catalog, search }: { project: string; catalog: Catalog; search: string }) {
+interface Props {
+  project: string;
+  projects: string[];
+}
+
+function Tree({
+  project,
+  projects,
+  catalog,
+  search,
+}: Props & { catalog: Catalog; search: string }) {
   const [, ...here] = useStore(route);
   const [toggled, setToggled] = useState<Record<string, boolean>>({});
-  const saved = useStore(queries).filter((query) => query.saved && query.project === project);
   const isOpen = ({ label }: Entry) =>
     toggled[`:${label}`] ?? (label === here[1] || catalog.datasets.length <= 3);
   const datasets = useMemo(() => catalog.datasets.map(datasetEntry), [catalog]);
   const sections: Record<string, Entry[]> = {
-    "Saved queries": saved.map(({ id, name }) => ({
-      label: name,
+    "Saved queries": catalog.savedQueries.map(({ name, displayName }) => ({
+      label: displayName ?? lastPart(name),
       icon: FileCode,
-      path: ["query", id],
+      path: addressOf(name),
+    })),
+    Pipelines: catalog.pipelines.map(({ name }) => ({
+      label: lastPart(name),
+      icon: Workflow,
+      path: ["pipeline", lastPart(name)],
     })),
     Datasets: datasets,
     Buckets: catalog.buckets.map(({ name }) => ({
       label: name,
       icon: Archive,
       path: ["bucket", name],
+    })),
+    Projects: (search ? projects : []).map((id) => ({
+      label: id,
+      icon: FolderOpen,
+      path: [],
+      project: id,
     })),
   };
   const lines = Object.entries(sections).flatMap(([heading, entries]) => {
@@ -98,12 +122,10 @@ function Tree({ project, catalog, search }: { project: string; catalog: Catalog;
     const line = lines[index];
     if (typeof line !== "object") return <h2 key={line}>{line}</h2>;
     const { entry, open, nested } = line;
-    const current = entry.path.every((part, place) => part === here[place]);
+    const address = href(entry.project ?? project, ...entry.path);
+    const current = !entry.project && entry.path.every((part, place) => part === here[place]);
     return (
-      <div
-        key={entry.path.join("/")}
-        class={`line ${nested ? "nested" : ""} ${current ? "current" : ""}`}
-      >
+      <div key={address} class={`line ${nested ? "nested" : ""} ${current ? "current" : ""}`}>
         {entry.children && (
           <button
             type="button"
@@ -115,7 +137,7 @@ function Tree({ project, catalog, search }: { project: string; catalog: Catalog;
             <ChevronRight size={14} />
           </button>
         )}
-        <a href={href(project, ...entry.path)} title={entry.label}>
+        <a href={address} title={entry.label}>
           <entry.icon size={15} />
           <span>{entry.label}</span>
           {entry.children && <small>{count(entry.children.length)}</small>}
@@ -135,7 +157,7 @@ function Tree({ project, catalog, search }: { project: string; catalog: Catalog;
   );
 }
 
-export function Explorer({ project, catalog }: { project: string; catalog: Loading<Catalog> }) {
+export function Explorer({ project, projects, catalog }: Props & { catalog: Loading<Catalog> }) {
   const [search, setSearch] = useState("");
   return (
     <nav class="explorer" aria-label="Explorer">
@@ -155,7 +177,7 @@ export function Explorer({ project, catalog }: { project: string; catalog: Loadi
         />
       </div>
       <Await on={catalog}>
-        {(value) => <Tree project={project} catalog={value} search={search} />}
+        {(value) => <Tree project={project} projects={projects} catalog={value} search={search} />}
       </Await>
     </nav>
   );

@@ -1,6 +1,8 @@
-// The editor's tabs and saved queries, which this browser keeps, and the jobs that tabs run.
+// The editor's tabs, which this browser keeps, and the jobs that they run.
 import { type Job, finished, jobPath, queryConfiguration, startJob } from "../api/bigquery";
 import { post } from "../api/http";
+import { addressOf } from "../api/saved-queries";
+import { randomId } from "../format";
 import { redirect, go } from "../router";
 import { Store, refresh, remembered } from "../store";
 
@@ -9,8 +11,10 @@ export interface Query {
   project: string;
   name: string;
   sql: string;
-  open: boolean;
-  saved?: boolean;
+  /** The saved query that it shows, as last read or written. */
+  stored?: { name: string; commit: string; sql: string };
+  /** Changes when the server's text replaces the tab's. */
+  fetchedCommit?: string;
 }
 
 export interface Run {
@@ -28,21 +32,35 @@ addEventListener("storage", ({ key, newValue }) => {
   if (key === "tarn.queries" && newValue) queries.set(JSON.parse(newValue));
 });
 
+export const isChanged = ({ sql, stored }: Query) => sql !== stored?.sql;
+
+/** Its address, after the project. */
+export const tabAddress = ({ id, stored }: Query) =>
+  stored ? addressOf(stored.name) : ["query", id];
+
 export function updateQuery(id: string, change: Partial<Query>) {
-  const all = queries.value.map((query) => (query.id === id ? { ...query, ...change } : query));
-  queries.set(all.filter((query) => query.open || query.saved));
+  queries.set(queries.value.map((query) => (query.id === id ? { ...query, ...change } : query)));
 }
 
-/** Opens `sql` in a new tab. It is never run unasked, since it may come from a link. */
+export function addQuery(query: Omit<Query, "id">) {
+  const id = randomId();
+  queries.set([...queries.value, { id, ...query }]);
+  return id;
+}
+
+/** Opens `sql` in a new tab, without running it. */
 export function openQuery(project: string, sql = "", name?: string, replace = false) {
-  const id = Math.random().toString(36).slice(2, 10);
   let number = 1;
   while (queries.value.some((query) => query.name === `Query ${number}`)) number += 1;
-  queries.set([
-    ...queries.value,
-    { id, project, name: name ?? `Query ${number}`, sql, open: true },
-  ]);
+  const id = addQuery({ project, name: name ?? `Query ${number}`, sql });
   (replace ? redirect : go)(project, "query", id);
+}
+
+export function closeQuery({ id, project }: Query, shown: boolean) {
+  const others = queries.value.filter((query) => query.id !== id);
+  const next = others.findLast((query) => query.project === project);
+  if (shown) go(project, ...(next ? tabAddress(next) : []));
+  queries.set(others);
 }
 
 export async function runQuery({ id, project }: Query, sql: string) {

@@ -1,24 +1,14 @@
 // The SQL editor, with its tabs above and its results below.
 import { keymap } from "@codemirror/view";
-import {
-  CalendarClock,
-  CircleAlert,
-  CircleCheck,
-  Link,
-  Play,
-  Plus,
-  Save,
-  Square,
-  X,
-} from "lucide-preact";
+import { CalendarClock, CircleAlert, CircleCheck, Play, Plus, Square, X } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Catalog } from "../api/catalog";
 import { scheduleQuery } from "../automation/schedules";
 import { bytes } from "../format";
 import { Results } from "../jobs/results";
-import { go, href, redirect } from "../router";
-import { useStore } from "../store";
-import { Form, Input, openDialog } from "../ui/dialog";
+import { href, redirect } from "../router";
+import { useLoad, useStore } from "../store";
+import { confirmThen } from "../ui/dialog";
 import { Editor, googleSql } from "../ui/editor";
 import { Button, Empty, Failure, Waiting, notify } from "../ui/parts";
 import { type Estimate, completion, dryRun } from "./assist";
@@ -26,36 +16,16 @@ import {
   type Query,
   type Run,
   cancelJob,
+  closeQuery,
+  isChanged,
   openQuery,
   queries,
   runQuery,
   runs,
+  tabAddress,
   updateQuery,
 } from "./queries";
-
-function save(query: Query) {
-  openDialog(
-    "Save query",
-    <Form
-      action="Save"
-      onSubmit={(value) => updateQuery(query.id, { name: value("Name"), saved: true })}
-    >
-      <Input label="Name" initial={query.name} />
-      <p class="muted">It is kept in this browser, with every later edit.</p>
-    </Form>,
-  );
-}
-
-/** The link leaves out any token that this page's own address holds. */
-async function share({ project, sql }: Query) {
-  const link = `${location.origin}/console/${href(project, "shared", sql)}`;
-  try {
-    await navigator.clipboard.writeText(link);
-    notify("Copied a link that opens this SQL");
-  } catch {
-    openDialog("Link to this SQL", <Input label="Link" initial={link} />);
-  }
-}
+import { SavingButtons, fetchSaved, save } from "./saving";
 
 function EstimateLine({ estimate }: { estimate: Estimate }) {
   const Icon = estimate.error ? CircleAlert : CircleCheck;
@@ -70,6 +40,7 @@ function EstimateLine({ estimate }: { estimate: Estimate }) {
 }
 
 function Outcome({ run }: { run?: Run }) {
+  const [tab, setTab] = useState("Results");
   if (!run) {
     return (
       <Empty title="No results yet">
@@ -82,18 +53,18 @@ function Outcome({ run }: { run?: Run }) {
   }
   if (!run.done) return <Waiting>Running</Waiting>;
   if (run.error || !run.job) return <Failure message={run.error ?? ""} />;
-  return <Results key={run.job.jobReference.jobId} job={run.job} />;
+  return <Results key={run.job.jobReference.jobId} job={run.job} tab={tab} onPick={setTab} />;
 }
 
 function Workbench({ query, catalog }: { query: Query; catalog?: Catalog }) {
   const [estimate, setEstimate] = useState<Estimate>({});
   const run = useStore(runs)[query.id];
   const running = run && !run.done ? run : undefined;
-  const latestCatalog = useRef(catalog);
-  latestCatalog.current = catalog;
+  const latest = useRef({ query, catalog });
+  latest.current = { query, catalog };
   const [extensions] = useState(() => [
     googleSql.language,
-    completion(() => latestCatalog.current),
+    completion(() => latest.current.catalog),
     dryRun(query.project, setEstimate),
     keymap.of([
       {
@@ -101,6 +72,13 @@ function Workbench({ query, catalog }: { query: Query; catalog?: Catalog }) {
         run({ state }) {
           const { from, to } = state.selection.main;
           void runQuery(query, state.sliceDoc(from, to) || state.doc.toString());
+          return true;
+        },
+      },
+      {
+        key: "Mod-s",
+        run() {
+          save(latest.current.query).catch((error: Error) => notify(error.message, true));
           return true;
         },
       },
@@ -123,12 +101,15 @@ function Workbench({ query, catalog }: { query: Query; catalog?: Catalog }) {
             onClick={() => running.job && cancelJob(running.job)}
           />
         )}
-        <Button icon={Save} label={query.saved ? "Rename" : "Save"} onClick={() => save(query)} />
-        <Button icon={Link} label="Share" onClick={() => share(query)} />
-        <Button icon={CalendarClock} label="Schedule" onClick={() => scheduleQuery(query)} />
+        <Button
+          icon={CalendarClock}
+          label="Schedule"
+          onClick={() => scheduleQuery(query, catalog)}
+        />
+        <SavingButtons query={query} />
         <EstimateLine estimate={estimate} />
       </div>
-      <div class="source">
+      <div class="query-text">
         <Editor
           label="Query"
           initial={query.sql}
@@ -144,58 +125,65 @@ function Workbench({ query, catalog }: { query: Query; catalog?: Catalog }) {
   );
 }
 
+function QueryTabs({ project, current }: { project: string; current?: Query }) {
+  const tabs = useStore(queries).filter((query) => query.project === project);
+  const close = (query: Query) =>
+    query.stored && isChanged(query)
+      ? confirmThen("Discard changes", `${query.name} has changes that are not saved.`, () =>
+          closeQuery(query, query === current),
+        )
+      : closeQuery(query, query === current);
+  return (
+    <nav class="file-tabs" aria-label="Open queries">
+      {tabs.map((query) => (
+        <span key={query.id} class={query === current ? "current" : ""}>
+          <a href={href(project, ...tabAddress(query))}>
+            {query.name}
+            {query.stored && isChanged(query) && <span title="Not saved"> •</span>}
+          </a>
+          <Button kind="icon" icon={X} label={`Close ${query.name}`} onClick={() => close(query)} />
+        </span>
+      ))}
+      <Button kind="icon" icon={Plus} label="New query" onClick={() => openQuery(project)} />
+    </nav>
+  );
+}
+
+/** `id` is a tab's, or the resource name of a saved query. */
 export function QueryPage({
   project,
   id,
   catalog,
 }: {
   project: string;
-  id?: string;
+  id: string;
   catalog?: Catalog;
 }) {
-  const all = useStore(queries).filter((query) => query.project === project);
-  const tabs = all.filter((query) => query.open);
-  const current = all.find((query) => query.id === id);
+  const tabs = useStore(queries).filter((query) => query.project === project);
+  const current = tabs.find((query) => query.id === id || query.stored?.name === id);
+  const saved = id.startsWith("projects/");
+  const fetched = useLoad(async () => saved && fetchSaved(project, id), [id]);
   useEffect(() => {
     const last = tabs.at(-1);
-    if (current) {
-      document.title = `${current.name} · Tarn`;
-      updateQuery(current.id, { open: true });
-    } else if (last) {
-      redirect(project, "query", last.id);
-    } else {
-      openQuery(project, "", undefined, true);
-    }
+    if (current) document.title = `${current.name} · Tarn`;
+    else if (saved) return;
+    else if (last) redirect(project, ...tabAddress(last));
+    else openQuery(project, "", undefined, true);
   }, [id, current?.name]);
-  function close(query: Query) {
-    const other = tabs.findLast((tab) => tab !== query);
-    if (query === current) go(project, ...(other ? ["query", other.id] : []));
-    updateQuery(query.id, { open: false });
-  }
   return (
     <>
       <h1 class="unseen">Query editor</h1>
-      <nav class="query-tabs" aria-label="Open queries">
-        {tabs.map((query) => (
-          <span key={query.id} class={query === current ? "current" : ""}>
-            <a href={href(project, "query", query.id)}>{query.name}</a>
-            <Button
-              kind="icon"
-              icon={X}
-              label={`Close ${query.name}`}
-              onClick={() => close(query)}
-            />
-          </span>
-        ))}
-        <Button kind="icon" icon={Plus} label="New query" onClick={() => openQuery(project)} />
-      </nav>
-      {current && <Workbench key={current.id} query={current} catalog={catalog} />}
+      <QueryTabs project={project} current={current} />
+      {fetched.error && <Failure message={fetched.error.message} />}
+      {current ? (
+        <Workbench
+          key={`${current.id} ${current.fetchedCommit}`}
+          query={current}
+          catalog={catalog}
+        />
+      ) : (
+        !fetched.error && <Waiting />
+      )}
     </>
   );
-}
-
-/** Where a shared link lands. */
-export function SharedQuery({ project, sql }: { project: string; sql: string }) {
-  useEffect(() => openQuery(project, sql, "Shared query", true), [sql]);
-  return null;
 }

@@ -10,16 +10,12 @@ import {
 } from "../api/bigquery";
 import { listTables } from "../api/catalog";
 import { get, post, send, url } from "../api/http";
-import { time } from "../format";
+import { kindName, time } from "../format";
 import { go, href } from "../router";
 import { useLoad } from "../store";
 import { Form, type FormValues, Input, confirmThen, openDialog } from "../ui/dialog";
 import { SqlText } from "../ui/editor";
 import { Await, Body, Button, Empty, Facts, List, Page } from "../ui/parts";
-
-/** MATERIALIZED_VIEW as "Materialized view". */
-export const kindName = (kind: string) =>
-  kind.charAt(0) + kind.slice(1).toLowerCase().replaceAll("_", " ");
 
 export function TableLink({
   table,
@@ -63,7 +59,7 @@ export function DatasetPage({ project, id }: { project: string; id: string }) {
     <Page
       above="Dataset"
       title={id}
-      actions={<Button icon={Trash2} label="Delete" onClick={remove} />}
+      actions={loading.value && <Button icon={Trash2} label="Delete" onClick={remove} />}
     >
       <Await on={loading}>
         {([dataset, tables]) => (

@@ -4,7 +4,7 @@ import {
   type Table,
   type TableReference,
   fullName,
-  listJobs,
+  listVisibleJobs,
   quoted,
   runJob,
   runOwnQuery,
@@ -13,7 +13,7 @@ import {
 import { list, url } from "../api/http";
 import { resultRows } from "../api/rows";
 import { bytes, count, plural, time } from "../format";
-import { JobLink, destinationOf } from "../jobs/job-facts";
+import { JobLink, childrenOf, destinationOf } from "../jobs/job-facts";
 import { useLoad } from "../store";
 import { confirmThen, openDialog } from "../ui/dialog";
 import { Grid } from "../ui/grid";
@@ -27,33 +27,38 @@ interface Version {
 
 const millis = (version: Version) => Number(version.timeMicros) / 1000;
 
-/** The job that was writing the table at that moment, or else a script that was running. */
-function madeBy(version: Version, table: TableReference, jobs: Job[]) {
+/** The job, or the statement of a script, that was writing the table at that moment. */
+async function madeBy(version: Version, table: TableReference): Promise<Job | undefined> {
   const at = Math.floor(millis(version));
-  const running = jobs.filter(
-    ({ statistics }) =>
-      Number(statistics.creationTime) <= at && at <= Number(statistics.endTime) + 1,
-  );
+  const ranThen = ({ statistics: { creationTime, endTime } }: Job) =>
+    Number(creationTime) <= at && at <= Number(endTime) + 1;
   const writes = (job: Job) => {
     const destination = destinationOf(job);
-    return destination && fullName(destination).split("$")[0] === fullName(table);
+    return ranThen(job) && destination && fullName(destination).split("$")[0] === fullName(table);
   };
-  return running.find(writes) ?? running.find((job) => job.statistics.numChildJobs);
+  const jobs = await listVisibleJobs(table.projectId, {
+    maxCreationTime: String(at),
+    maxResults: "20",
+  });
+  const script = jobs.find((job) => ranThen(job) && job.statistics.numChildJobs);
+  return jobs.find(writes) ?? (script && ((await childrenOf(script)).find(writes) ?? script));
 }
 
-async function loadHistory(table: TableReference) {
-  const { projectId, datasetId, tableId } = table;
-  const [versions, jobs] = await Promise.all([
-    list<Version>(
-      url`/tarn/v1/projects/${projectId}/datasets/${datasetId}/tables/${tableId}/versions`,
-      "versions",
-    ),
-    listJobs(projectId, { allUsers: "true" })
-      .catch(() => listJobs(projectId, {}))
-      .catch((): Job[] => []),
-  ]);
-  return versions.map((version) => ({ ...version, job: madeBy(version, table, jobs) }));
+function Maker({ table, version }: { table: TableReference; version: Version }) {
+  const { value, error } = useLoad(
+    async () => (await madeBy(version, table)) ?? null,
+    [version.timeMicros],
+    { once: true },
+  );
+  if (value) return <JobLink job={value} />;
+  return <span class="summary muted">{(error || value === null) && "No job on record"}</span>;
 }
+
+const listVersions = ({ projectId, datasetId, tableId }: TableReference) =>
+  list<Version>(
+    url`/tarn/v1/projects/${projectId}/datasets/${datasetId}/tables/${tableId}/versions`,
+    "versions",
+  );
 
 function PastRows({ table, version }: { table: TableReference; version: Version }) {
   const sql = `SELECT * FROM ${quoted(fullName(table))}
@@ -81,7 +86,7 @@ function restore(table: TableReference, version: Version, next: Version) {
 }
 
 export function History({ table: { tableReference: table } }: { table: Table }) {
-  const loading = useLoad(() => loadHistory(table), [table]);
+  const loading = useLoad(() => listVersions(table), [table]);
   const preview = (version: Version) =>
     openDialog(
       `Up to 1,000 rows as of ${time(millis(version))}`,
@@ -101,8 +106,7 @@ export function History({ table: { tableReference: table } }: { table: Table }) 
                   {index === 0 && <Badge tone="good">Current</Badge>}
                 </>
               ),
-              "Made by": ({ job }) =>
-                job ? <JobLink job={job} /> : <span class="muted">No job on record</span>,
+              "Made by": (version) => <Maker table={table} version={version} />,
               Rows: (version) => count(version.numRows),
               Size: (version) => bytes(version.numBytes),
               Actions: (version, index) => (

@@ -12,8 +12,8 @@ import {
   tablePath,
 } from "../api/bigquery";
 import { get, send } from "../api/http";
-import { readRows, resultRows, tableRows } from "../api/rows";
-import { bytes, count, plural, time } from "../format";
+import { allRows, tableRows } from "../api/rows";
+import { bytes, count, kindName, plural, time } from "../format";
 import { go, href } from "../router";
 import { useLoad } from "../store";
 import { openQuery } from "../studio/queries";
@@ -22,7 +22,6 @@ import { confirmThen } from "../ui/dialog";
 import { SqlText } from "../ui/editor";
 import { Grid } from "../ui/grid";
 import { Await, Badge, Body, Button, Empty, Facts, List, Page, Tabs } from "../ui/parts";
-import { kindName } from "./dataset-page";
 import { History } from "./history";
 import { Lineage } from "./lineage";
 
@@ -115,10 +114,7 @@ async function loadPartitions({ projectId, datasetId, tableId }: TableReference)
     parameterType: { type: "STRING" },
     parameterValue: { value: tableId },
   };
-  const source = await resultRows(
-    await runOwnQuery(projectId, sql, { queryParameters: [parameter] }),
-  );
-  const rows = await readRows(source, 0, source.total);
+  const rows = await allRows(await runOwnQuery(projectId, sql, { queryParameters: [parameter] }));
   return rows.map(([id, size, value]) => ({
     label: String(id),
     rows: Number(size),
@@ -171,7 +167,7 @@ function Sections({ table, tab }: Props & { tab?: string }) {
         current={current}
         onPick={(name) => go(projectId, "table", datasetId, tableId, name.toLowerCase())}
       />
-      <Section table={table} />
+      <Section key={fullName(table.tableReference)} table={table} />
     </>
   );
 }

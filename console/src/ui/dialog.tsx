@@ -12,6 +12,8 @@ const current = new Store<{ title: string; content: ComponentChildren; wide: boo
 export const openDialog = (title: string, content: ComponentChildren, wide = false) =>
   current.set({ title, content, wide });
 
+export const closeDialog = () => document.querySelector("dialog")?.close();
+
 export function Dialogs() {
   const dialog = useStore(current);
   const element = useRef<HTMLDialogElement>(null);
@@ -22,6 +24,7 @@ export function Dialogs() {
   if (!dialog) return null;
   return (
     <dialog
+      key={dialog.title}
       ref={element}
       class={dialog.wide ? "wide" : ""}
       aria-label={dialog.title}
@@ -29,7 +32,7 @@ export function Dialogs() {
     >
       <header>
         <h2>{dialog.title}</h2>
-        <Button kind="icon" icon={X} label="Close" onClick={() => element.current?.close()} />
+        <Button kind="icon" icon={X} label="Close" onClick={closeDialog} />
       </header>
       {dialog.content}
     </dialog>
@@ -42,18 +45,22 @@ interface FormProps {
   action: string;
   /** On success the dialog closes and the views reload. A failure is shown in the form. */
   onSubmit: (value: FormValues) => unknown;
+  /** The dialog stays open. */
+  repeats?: boolean;
   children?: ComponentChildren;
 }
 
-export function Form({ action, onSubmit, children }: FormProps) {
+export function Form({ action, onSubmit, repeats, children }: FormProps) {
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
   async function submit(form: HTMLFormElement) {
     const data = new FormData(form);
+    const dialog = current.value;
     setState({ busy: true });
     try {
       await onSubmit((name) => String(data.get(name) ?? "").trim());
       setState({});
-      form.closest("dialog")?.close();
+      if (repeats) form.reset();
+      else if (current.value === dialog) closeDialog();
       refresh();
     } catch (error) {
       setState({ error: (error as Error).message });
@@ -98,7 +105,9 @@ export function Input({ label, initial, hint, optional, secret, choices, onPick 
       {choices ? (
         <select {...common} onChange={(event) => onPick?.(event.currentTarget.value)}>
           {choices.map((choice) => (
-            <option key={choice}>{choice}</option>
+            <option key={choice} selected={choice === initial}>
+              {choice}
+            </option>
           ))}
         </select>
       ) : secret ? (

@@ -9,20 +9,36 @@ export interface GraphNode {
   marked?: boolean;
 }
 
-const BOX = { width: 172, height: 72 };
+export const BOX = { width: 172, height: 72 };
 const px = (length: number) => `${length}px`;
 
-export function Graph({ nodes }: { nodes: GraphNode[] }) {
+/** The size of the whole, and the top left corner of each box. `gap` is the space between ranks. */
+export function layOut(nodes: Pick<GraphNode, "id" | "inputs">[], gap = 36) {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ rankdir: "LR", nodesep: 16, ranksep: 36, marginx: 2, marginy: 2 });
-  for (const { id } of nodes) graph.setNode(id, { ...BOX });
-  for (const { id, inputs } of nodes) for (const input of inputs) graph.setEdge(input, id, {});
-  dagre.layout(graph);
+  // Numbers stand for the ids, which dagre uses as keys of plain objects.
+  const keys = new Map(nodes.map(({ id }, index) => [id, `n${index}`]));
+  const key = (id: string) => keys.get(id) ?? "";
+  graph.setGraph({ rankdir: "LR", nodesep: gap / 2, ranksep: gap, marginx: 2, marginy: 2 });
+  for (const { id } of nodes) graph.setNode(key(id), { ...BOX });
+  for (const { id, inputs } of nodes)
+    for (const input of inputs) graph.setEdge(key(input), key(id), {});
+  // A node's first input goes above its second, unless an earlier mention puts them the other way.
+  const mentions = nodes.flatMap(({ inputs }) => inputs);
+  const constraints = nodes
+    .map(({ inputs: [first = "", second = ""] }) => [first, second] as const)
+    .filter(([first, second]) => mentions.indexOf(first) < mentions.indexOf(second))
+    .map(([first, second]) => ({ left: key(first), right: key(second) }));
+  dagre.layout(graph, { constraints });
   const { width = 0, height = 0 } = graph.graph();
   const corner = (id: string) => {
-    const { x = 0, y = 0 } = graph.node(id);
+    const { x = 0, y = 0 } = graph.node(key(id));
     return { x: x - BOX.width / 2, y: y - BOX.height / 2 };
   };
+  return { width, height, corner };
+}
+
+export function Graph({ nodes }: { nodes: GraphNode[] }) {
+  const { width, height, corner } = layOut(nodes);
   function arrow(from: string, to: string) {
     const [start, end] = [corner(from), corner(to)];
     const [x1, y1, x2, y2] = [

@@ -1,7 +1,9 @@
 // The small pieces that every page is made of.
-import { CircleAlert, type LucideIcon } from "lucide-preact";
+import { CircleAlert, type LucideIcon, RefreshCw } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { kindName } from "../format";
+import { go } from "../router";
 import { type Loading, Store, useStore } from "../store";
 
 interface Parent {
@@ -52,11 +54,12 @@ export function Button({ label, icon: Icon, kind, disabled, onClick }: ButtonPro
   );
 }
 
-export function Failure({ message }: { message: string }) {
+export function Failure({ message, retry }: { message: string; retry?: () => unknown }) {
   return (
     <p class="failure" role="alert">
       <CircleAlert size={16} />
-      <span>{message}</span>
+      <span class="grow">{message}</span>
+      {retry && <Button kind="icon" icon={RefreshCw} label="Try again" onClick={retry} />}
     </p>
   );
 }
@@ -66,8 +69,8 @@ export function Waiting({ children = "Loading" }: Parent) {
 }
 
 export function Await<T>(props: { on: Loading<T>; children: (value: T) => ComponentChildren }) {
-  const { value, error } = props.on;
-  if (error) return <Failure message={error.message} />;
+  const { value, error, retry } = props.on;
+  if (error) return <Failure message={error.message} retry={retry} />;
   return value === undefined ? <Waiting /> : <>{props.children(value)}</>;
 }
 
@@ -136,21 +139,36 @@ export function Tabs({ names, current, onPick, children }: TabsProps) {
   );
 }
 
+/** Tabs whose addresses are `under` followed by a key of `labels`. */
+export function AddressTabs({
+  labels,
+  current,
+  under,
+}: {
+  labels: Record<string, string>;
+  current: string;
+  under: string[];
+}) {
+  const pick = (label: string) =>
+    go(...under, Object.keys(labels).find((key) => labels[key] === label) ?? "");
+  return <Tabs names={Object.values(labels)} current={labels[current] ?? ""} onPick={pick} />;
+}
+
 export type Tone = "good" | "bad" | "busy" | "plain";
 
 export function Badge({ tone = "plain", children }: Parent & { tone?: Tone }) {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-/** A state as Google's APIs spell it. */
-export function State({ state }: { state: string }) {
+/** A state as Google's APIs spell it. For a `service`, running is not a step but the aim. */
+export function State({ state, service }: { state: string; service?: boolean }) {
   const tones: [RegExp, Tone][] = [
     [/FAILED|ERROR|CRITICAL/, "bad"],
-    [/SUCCEEDED|ACTIVE/, "good"],
-    [/RUNNING|PENDING|DEPLOYING|WARNING/, "busy"],
+    [service ? /RUNNING/ : /SUCCEEDED|ACTIVE/, "good"],
+    [/RUNNING|PENDING|DEPLOYING|CREATING|UPDATING|WARNING/, "busy"],
   ];
   const tone = tones.find(([pattern]) => pattern.test(state))?.[1];
-  return <Badge tone={tone}>{state.charAt(0) + state.slice(1).toLowerCase()}</Badge>;
+  return <Badge tone={tone}>{kindName(state)}</Badge>;
 }
 
 /** Names and values. Those without a value are left out. */

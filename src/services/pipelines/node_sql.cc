@@ -1,6 +1,7 @@
 #include "services/pipelines/node_sql.h"
 
 #include <algorithm>
+#include <set>
 
 #include "sql/syntax/lexer.h"
 
@@ -142,12 +143,23 @@ Result<std::string> TransformQuery(const JsonObject& transform, const Input& inp
 // ---- Joins. The right side is renamed first: its keys to the left's names, so that each key
 // comes out once, and any other column whose name the left has to NODE_COLUMN.
 
-std::string FreeName(const Input& left, const Input& right, std::string_view column) {
-  std::string name = Format("{}_{}", right.name, column);
+// The items of a SELECT list for the `others` of the right's columns.
+void AddOthers(const Input& left, const Input& right, const Columns& others,
+               std::vector<std::string>& items) {
+  std::set<std::string> on_left;
+  for (const std::string& column : left.columns) on_left.insert(ToLower(column));
+  std::set<std::string> taken = on_left;
+  for (const std::string& column : others) taken.insert(ToLower(column));
+  std::string prefix = Format("{}_", right.name);
   std::ranges::replace_if(
-      name, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, '_');
-  while (Has(left.columns, name) || Has(right.columns, name)) name += '_';
-  return name;
+      prefix, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, '_');
+  for (const std::string& column : others) {
+    items.push_back(QuoteName(column));
+    if (!on_left.contains(ToLower(column))) continue;
+    std::string name = prefix + column;
+    while (!taken.insert(ToLower(name)).second) name += '_';
+    items.back() += " AS " + QuoteName(name);
+  }
 }
 
 Result<std::string> JoinQuery(const JsonObject& join, const Input& left, const Input& right) {
@@ -165,11 +177,7 @@ Result<std::string> JoinQuery(const JsonObject& join, const Input& left, const I
     items.push_back(QuoteName(match) + (key == match ? "" : " AS " + QuoteName(key)));
   }
   if (keys.empty()) return Invalid("Choose the columns to join on");
-  for (const std::string& column : others) {
-    items.push_back(QuoteName(column));
-    if (Has(left.columns, column))
-      items.back() += " AS " + QuoteName(FreeName(left, right, column));
-  }
+  AddOthers(left, right, others, items);
   return RowsOf(left) + Pipe(Format("{} JOIN ({} |> SELECT {}) USING ({})", ToUpper(type),
                                     RowsOf(right), Join(items, ", "), NameList(keys)));
 }

@@ -2,29 +2,16 @@
 
 #include "catalog/names.h"
 #include "services/pipelines/pipeline.h"
+#include "services/transfer/data_sources.h"
 
 namespace tarn::services::pipelines {
-namespace {
-
-JsonArray RunTimeParameters(Micros time) {
-  const auto parameter = [](std::string_view name, std::string_view type, std::string_view value) {
-    return JsonObject{{"name", name},
-                      {"parameterType", JsonObject{{"type", type}}},
-                      {"parameterValue", JsonObject{{"value", value}}}};
-  };
-  const std::string instant = FormatRfc3339(time);
-  return {parameter("run_time", "TIMESTAMP", instant),
-          parameter("run_date", "DATE", instant.substr(0, 10))};
-}
-
-}  // namespace
 
 // The parameters are those that a scheduled run will have.
 Result<jobs::JobPtr> Runner::Start(const std::string& sql, JsonObject configuration) {
   constexpr Micros kWait = 250 * kMillisecond;
   JsonObject& query = MutableObject(configuration, "query");
   query = {{"query", sql}, {"useLegacySql", false}};
-  query["queryParameters"] = RunTimeParameters(services_.clock.Now());
+  query["queryParameters"] = transfer::RunTimeParameters(services_.clock.Now());
   JsonObject job;
   job["configuration"] = std::move(configuration);
   return services_.jobs.Insert(caller_, project_, std::move(job), kWait);

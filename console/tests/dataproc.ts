@@ -1,0 +1,21 @@
+// In a project that has a cluster with a running job, and a batch.
+import { scenario } from "./browser.ts";
+
+scenario("a batch's and a job's output is shown, and the job is cancelled", async (visit) => {
+  await visit.open("engines");
+  await visit.row(/^c Running us-central1/);
+  await visit.row(/^census Succeeded/);
+  await visit.examine("dataproc");
+  await visit.follow("census");
+  await visit.see("all counted");
+  await visit.follow(/^Dataproc$/);
+  await visit.page
+    .getByRole("row", { name: /Running c / })
+    .getByRole("link")
+    .click();
+  await visit.see("counting sheep");
+  await visit.examine("dataproc");
+  await visit.click("Cancel");
+  await visit.submit();
+  await visit.see("Cancelled");
+});
