@@ -4,9 +4,11 @@ import { scenario } from "./browser.ts";
 scenario("a query is scheduled and run, and its table shows lineage", async (visit) => {
   await visit.sql("CREATE SCHEMA d; CREATE TABLE d.source AS SELECT 7 AS n");
   await visit.open("query");
-  await visit.fill("Query", "CREATE OR REPLACE TABLE d.daily AS SELECT n FROM d.source");
+  await visit.fill("Query", "SELECT n FROM d.source");
   await visit.click("Schedule");
   await visit.fill("Name", "Daily copy");
+  await visit.fill("Destination table", "d.daily");
+  await visit.choose("Each run", "Replace its rows");
   await visit.submit();
   await visit.click("Run now");
   await visit.see("Succeeded");
@@ -58,6 +60,15 @@ def main(event):
   await visit.click("Deploy");
   await visit.see(`A new file in ${bucket}`);
   await dropAndSee("more.txt", "<b id=marked>Welcome more.txt");
+});
+
+scenario("a Node function that answers requests is deployed as it is offered", async (visit) => {
+  await visit.open("deploy");
+  await visit.fill("Name", "hello");
+  await visit.choose("Runtime", "nodejs22");
+  await visit.click("Deploy");
+  const address = await visit.page.getByText("/_functions/run/").textContent();
+  assert.equal(await (await fetch(`${address}?name=Ana`)).text(), "Hello, Ana");
 });
 
 scenario("the audit log shows who made a dataset", async (visit) => {

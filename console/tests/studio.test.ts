@@ -113,6 +113,43 @@ scenario("a saved query has versions, and is shared with a member", async (visit
   await visit.see("'first'");
 });
 
+scenario("a save over another's asks first; a query is renamed and deleted", async (visit) => {
+  await visit.open("query");
+  await visit.click("Save");
+  await visit.submit();
+  const id = visit.page.url().split("/").at(-1);
+  await visit.fill("Query", "SELECT 'mine'");
+  await visit.call(
+    `/v1/projects/${visit.project}/locations/us-central1/repositories/${id}:commit`,
+    {
+      commitMetadata: { author: { name: "Ben", emailAddress: "ben@example.com" } },
+      fileOperations: { "content.sql": { writeFile: { contents: btoa("SELECT 'his'") } } },
+    },
+  );
+  await visit.click("Save");
+  await visit.see("Someone saved Query 1");
+  await visit.submit();
+  await visit.click("Rename");
+  await visit.fill("Name", "Ours");
+  await visit.submit();
+  await visit.click("Close Ours");
+  await visit.follow("Ours");
+  await visit.see("'mine'");
+  await visit.click("Delete");
+  await visit.submit();
+  await visit.see("No datasets yet");
+});
+
+scenario("a job says where it ran", async (visit) => {
+  await visit.sql("CREATE SCHEMA d; CREATE TABLE d.t AS SELECT 1 AS n");
+  const connectionProperties = [{ key: "placement", value: "cluster" }];
+  const { jobId } = await visit.job({
+    query: { query: "SELECT n FROM d.t", useLegacySql: false, connectionProperties },
+  });
+  await visit.open("job", "US", jobId, "Execution");
+  await visit.see("ran locally because there is no cluster");
+});
+
 scenario("cost covers every location, and counts a script's statements once", async (visit) => {
   await visit.sql("CREATE SCHEMA far OPTIONS (location = 'EU')");
   await visit.sql("CREATE TABLE far.t AS SELECT 1 AS n");

@@ -42,6 +42,7 @@ def play(server, file, **variables):
 @pytest.mark.parametrize("file", SCENARIOS)
 def test_scenarios(start_server, monkeypatch, file):
     monkeypatch.setenv("TARN_PYTHON", sys.executable)
+    monkeypatch.setenv("TARN_NODE", shutil.which("node"))
     play(start_server(), file)
 
 

@@ -105,8 +105,8 @@ export interface Job {
     query?: {
       statementType?: string;
       totalBytesBilled?: string;
-      /** Only when a cluster is attached. */
-      placement?: { ranOn: "CLUSTER" | "LOCAL"; reason: string };
+      /** Where it ran and why, if a cluster is attached or was asked for. */
+      placement?: { reason: string };
       scanPruning?: Pruning[];
       numDmlAffectedRows?: string;
       cacheHit?: boolean;

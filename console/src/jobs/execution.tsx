@@ -3,7 +3,6 @@ import { type Job, type Pruning, type Stage, shortName } from "../api/bigquery";
 import { count, duration, plural } from "../format";
 import { Graph } from "../ui/graph";
 import { Body } from "../ui/parts";
-import { placeOf } from "./job-facts";
 
 function pruningNote({
   table,
@@ -37,7 +36,7 @@ function notesOn(job: Job) {
   const scans = scanPruning.filter(
     ({ kind, cause }) => kind === "PARTITIONING" || cause !== "NO_FILTER",
   );
-  const place = placement ? [`Ran on ${placeOf(placement)}. ${placement.reason}`] : [];
+  const place = placement ? [placement.reason] : [];
   return [...place, ...new Set(scans.map(pruningNote)), ...views];
 }
 

@@ -1,7 +1,7 @@
 // What can be said of one job.
 import { type Job, listVisibleJobs, shortName } from "../api/bigquery";
 import { pipelineOf } from "../api/pipelines";
-import { bytes, cost, count, duration, kindName, time } from "../format";
+import { bytes, cost, count, duration, time } from "../format";
 import { href } from "../router";
 import { TableLink } from "../tables/dataset-page";
 import { SqlText } from "../ui/editor";
@@ -15,9 +15,6 @@ export function destinationOf({ configuration: { query, load, copy }, statistics
 
 export const elapsed = ({ statistics: { startTime, endTime } }: Job) =>
   endTime === undefined ? undefined : Number(endTime) - Number(startTime ?? endTime);
-
-export const placeOf = ({ ranOn }: { ranOn: string }) =>
-  ranOn === "CLUSTER" ? "the cluster" : "this server";
 
 export const childrenOf = ({ jobReference: { projectId, jobId } }: Job) =>
   listVisibleJobs(projectId, { parentJobId: jobId });
@@ -53,7 +50,6 @@ export function JobLink({ job, label = summaryOf(job) }: { job: Job; label?: str
 export function JobInformation({ job }: { job: Job }) {
   const { statistics, configuration, status } = job;
   const destination = destinationOf(job);
-  const placement = statistics.query?.placement;
   const messages = new Set(
     [status.errorResult, ...(status.errors ?? [])].flatMap((error) => error?.message ?? []),
   );
@@ -82,7 +78,7 @@ export function JobInformation({ job }: { job: Job }) {
           Created: time(statistics.creationTime),
           Source: configuration.load?.sourceUris?.join(", "),
           Destination: destination && <TableLink table={destination} />,
-          "Ran on": placement && `${kindName(placeOf(placement))}. ${placement.reason}`,
+          Placement: statistics.query?.placement?.reason,
           Reservation: statistics.reservation_id,
         }}
       />

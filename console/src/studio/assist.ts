@@ -92,7 +92,9 @@ export function dryRun(project: string, report: (estimate: Estimate) => void) {
   async function estimateOf(sql: string): Promise<Estimate> {
     if (sql.trim() === "") return {};
     try {
-      const job = await startJob(project, { ...queryConfiguration(sql), dryRun: true });
+      // A cached result would make it 0 B.
+      const configuration = queryConfiguration(sql, { useQueryCache: false });
+      const job = await startJob(project, { ...configuration, dryRun: true });
       return { bytes: job.statistics.totalBytesProcessed ?? "0" };
     } catch (error) {
       return { error: (error as Error).message };
