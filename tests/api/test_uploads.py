@@ -222,10 +222,8 @@ def test_parts_are_durable_and_checked(start_server):
     assert texts(server.request("GET", "/kept?uploads")[2], "{*}Upload/{*}Key") == ["n"]
 
     def complete(*numbers):
-        parts = "".join(
-            f"<Part><PartNumber>{n}</PartNumber><ETag>{etags.get(n, '').replace('"', '&quot;')}</ETag></Part>"
-            for n in numbers
-        )
+        part = "<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>"
+        parts = "".join(part.format(n, etags.get(n)) for n in numbers).replace('"', "&quot;")
         return texts(server.request("POST", upload, f"<C>{parts}</C>")[2], "Code")
 
     assert complete(2, 3) == ["InvalidPart"]

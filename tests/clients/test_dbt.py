@@ -81,9 +81,11 @@ def test_overwriting_partitions_by_a_script_and_by_a_copy(run):
         as (select 7 as id, latest as day, 'Uig' as port);
         set (replaced) = (
           select as struct array_agg(distinct date(day) IGNORE NULLS) from `P`.`d`.`sailings__tmp`);
-        merge into `P`.`d`.`sailings` as DEST using (select * from `P`.`d`.`sailings__tmp`) as SOURCE
+        merge into `P`.`d`.`sailings` as DEST
+        using (select * from `P`.`d`.`sailings__tmp`) as SOURCE
         on FALSE
-        when not matched by source and date(DEST.day) in unnest(replaced) and (DEST.day is null or DEST.day is not null) then delete
+        when not matched by source and date(DEST.day) in unnest(replaced)
+          and (DEST.day is null or DEST.day is not null) then delete
         when not matched then insert (`id`, `day`, `port`) values (`id`, `day`, `port`);
         update `P`.`d`.`sailings__tmp` set id = 8 where {ANY_DAY};""")
     assert script.statement_type == "SCRIPT"

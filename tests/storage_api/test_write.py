@@ -290,7 +290,7 @@ def change(table, *changes, stream=None):
     """Each is an id, a name or None to delete, and perhaps a sequence number."""
     rows = [
         {"id": key, "port": "Oban", "name": name, "_CHANGE_TYPE": "UPSERT" if name else "DELETE"}
-        | {"_CHANGE_SEQUENCE_NUMBER": number for number in sequence}
+        | dict(zip(["_CHANGE_SEQUENCE_NUMBER"], sequence, strict=False))
         for key, name, *sequence in changes
     ]
     [response] = table.send(stream or table.default, request(rows, CHANGE))
