@@ -35,6 +35,7 @@ constexpr Section kSections[] = {
     {"scaling", Scaling},
     {"access", AccessChecks},
     {"soak", Soak, false},
+    {"cluster", Distributed, false},
 };
 
 int Usage() {
@@ -45,7 +46,7 @@ int Usage() {
       "  --keep    a folder where workloads' tables stay for the next run\n"
       "  --only    runs just the queries whose names contain this\n"
       "  --write   a page, such as docs/performance.md, whose figures and chart to rewrite\n"
-      "Sections, all but soak by default:";
+      "Sections, all but soak and cluster by default:";
   for (const Section& section : kSections) text += Format(" {}", section.name);
   std::fprintf(stderr, "%s\n", text.c_str());
   return 2;

@@ -45,6 +45,8 @@ void Automation(const Settings& settings);
 void AccessChecks(const Settings& settings);
 // Memory, descriptors, disk and latency over half an hour of mixed work.
 void Soak(const Settings& settings);
+// The workloads on a Spark cluster of two workers, beside the local engine.
+void Distributed(const Settings& settings);
 
 }  // namespace bench
 }  // namespace tarn

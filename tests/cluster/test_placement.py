@@ -53,8 +53,8 @@ def test_size_counts_after_pruning(stranded):
             "the function REGEXP_CONTAINS(STRING, STRING)",
         ),
         (
-            "SELECT DATE(TIMESTAMP_SECONDS(n), 'Asia/Tokyo') FROM t",
-            "the function DATE(TIMESTAMP, STRING)",
+            "SELECT TIMESTAMP(DATE_FROM_UNIX_DATE(n), 'Asia/Tokyo') FROM t",
+            "the function TIMESTAMP(DATE, STRING)",
         ),
         ("SELECT APPROX_COUNT_DISTINCT(n) FROM t", "the function APPROX_COUNT_DISTINCT(INT64)"),
         ("SELECT n FROM t LIMIT 20000000", "a LIMIT and OFFSET that reach past 10000000 rows"),

@@ -25,6 +25,9 @@ struct Reducer {
   bool distinct;
   std::string_view over;
 
+  void Require(std::string_view test) {
+    condition += Format("{}{}", condition.empty() ? "" : " AND ", test);
+  }
   std::string Guarded(std::string_view value) const {
     return condition.empty() ? std::string(value) : Format("IF({}, {}, NULL)", condition, value);
   }
@@ -59,8 +62,20 @@ std::optional<Term> SumOrAverage(bool sum, const Term& value, const Reducer& red
   return Apply("double($0) / $1", {{total, count}}, kFloat64).Bounded(value.bound);
 }
 
+// Spark's own divides by zero where either side is constant.
+Term Correlation(const Term& x, const Term& y, Reducer reducer) {
+  reducer.Require(x.sql + " IS NOT NULL");
+  reducer.Require(y.sql + " IS NOT NULL");
+  const Term parts[] = {
+      reducer.Call("covar_samp", Summable(x, true), kFloat64, ", " + Summable(y, true)),
+      reducer.Call("stddev_samp", Summable(x, true), kFloat64),
+      reducer.Call("stddev_samp", Summable(y, true), kFloat64)};
+  return Apply("IF($1 * $2 = 0, double('nan'), $0 / ($1 * $2))", parts, kFloat64);
+}
+
 std::optional<Term> Statistic(std::string_view name, Terms arguments, const Reducer& reducer) {
   if (!arguments[0].type.Is(kFloat64) && !arguments[0].type.Is(kInt64)) return std::nullopt;
+  if (name == "CORR") return Correlation(arguments[0], arguments[1], reducer);
   const std::string second = arguments.size() > 1 ? ", " + Summable(arguments[1], true) : "";
   return reducer.Call(ToLower(name), Summable(arguments[0], true), kFloat64, second);
 }

@@ -30,9 +30,11 @@ const sql::Subquery* AsIn(const sql::ExprPtr& expr) {
 }  // namespace
 
 Term Lowerer::LowerOn(Select& rows, const sql::ExprPtr& expr, Use use) {
+  Select* const outer = std::exchange(rows_, &rows);
   const size_t before = subqueries_;
   Term value = Expression(expr, use);
   if (subqueries_ > before) rows.RestoreOrder();
+  rows_ = outer;
   return value;
 }
 
@@ -47,6 +49,13 @@ Term Lowerer::Expression(const sql::ExprPtr& expr, Use use) {
                : (*folded)->is_null() ? Constant(Value::Null(expr->type))
                                       : Constant(**folded);
   Bound(value.sql);
+  // As a column, a subquery runs once, and may be passed to a function that takes a lambda.
+  const auto* call = expr->As<sql::Call>();
+  const bool queries =
+      expr->As<sql::Subquery>() != nullptr ||
+      (call != nullptr && sql::IsCall(*expr, "$not") && AsIn(call->arguments[0]) != nullptr);
+  if (queries && rows_ != nullptr && use == Use::kValue && !value.cheap())
+    value = NewColumn(*rows_, value);
   return value.As(expr->type);
 }
 
@@ -105,7 +114,9 @@ Select Lowerer::Enclosed(const sql::RelationPtr& relation, bool in_array_order) 
   ++subqueries_;
   ++depth_;
   std::swap(in_array_order_, in_array_order);
+  Select* const outer = std::exchange(rows_, nullptr);
   Select rows = Relation(relation);
+  rows_ = outer;
   in_array_order_ = in_array_order;
   --depth_;
   return rows;

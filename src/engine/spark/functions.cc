@@ -271,6 +271,7 @@ std::optional<Term> LowerFunction(const sql::Function& function, Terms arguments
   if (name == "CONCAT" || name == "ARRAY_CONCAT") {
     return Term(Format("concat({})", ListSql(arguments)), result);
   }
+  if (name == "JSON_VALUE" || name == "JSON_EXTRACT_SCALAR") return LowerJsonValue(arguments);
   if (name.starts_with("REGEXP_")) return LowerRegexp(function, arguments, result);
   if (auto term = LowerOperator(name, arguments, result)) return term;
   return LowerTimeFunction(name, arguments, result);

@@ -28,10 +28,15 @@ std::optional<Term> LowerCast(const Term& value, const Type& to, bool safe);
 // The families that LowerFunction tries.
 std::optional<Term> LowerOperator(std::string_view name, Terms arguments, const Type& result);
 std::optional<Term> LowerTimeFunction(std::string_view name, Terms arguments, const Type& result);
+std::optional<Term> LowerJsonValue(Terms arguments);
 std::optional<Term> LowerRegexp(const sql::Function& function, Terms arguments, const Type& result);
 
 // Among DATE, DATETIME and TIMESTAMP, and from those to TIME, in UTC.
 Term ConvertTime(const Term& value, TypeKind to);
+// The DATETIME of a TIMESTAMP in a constant zone.
+std::optional<Term> InZone(const Term& timestamp, const Term& zone);
+// A DATE, DATETIME or TIMESTAMP as a constant `format` spells it.
+std::optional<Term> FormatTime(const Term& format, const Term& time);
 // True if Spark's `=` on the two means what GoogleSQL's does.
 bool ComparesPlainly(const Term& a, const Term& b);
 // The quotient of two NUMERICs, rounded once.

@@ -81,6 +81,8 @@ class Lowerer final : public RelationLowerer {
   int depth_ = 0;
   std::vector<int> depths_;
   size_t subqueries_ = 0;  // so far
+  // What the current expression is evaluated on, if columns can be added to it.
+  Select* rows_ = nullptr;
   // In an ARRAY subquery, the rows of a leading UNNEST keep the order of its array.
   bool in_array_order_ = false;
   std::unordered_map<int, std::vector<double>> cte_bounds_;

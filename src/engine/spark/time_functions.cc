@@ -1,4 +1,4 @@
-// Dates and times in UTC. A DATE is Spark's own, and the others are counts of microseconds.
+// Dates and times. A DATE is Spark's own, and the others are counts of microseconds.
 #include "engine/spark/functions.h"
 #include "values/time/civil.h"
 
@@ -121,23 +121,10 @@ bool IsTime(const Term& term) {
   return term.type.kind() >= kDate && term.type.kind() <= kTimestamp;
 }
 
-// Without the last argument, if that is the zone UTC. Other zones depend on each worker's rules.
-Terms WithoutUtc(Terms arguments) {
-  const std::optional<Value>& last = arguments.back().constant;
-  const bool is_utc = last && last->type().Is(kString) && !last->is_null() && last->text() == "UTC";
-  return is_utc && arguments.size() > 1 ? arguments.first(arguments.size() - 1) : arguments;
-}
-
-}  // namespace
-
-Term ConvertTime(const Term& value, TypeKind to) {
-  if (to == kDate) return DateOf(value);
-  return to == kTime ? Apply(Format("pmod($0, {}L)", kDay), value, kTime) : MicrosOf(value).As(to);
-}
-
-std::optional<Term> LowerTimeFunction(std::string_view name, Terms arguments, const Type& result) {
-  if (arguments.empty()) return std::nullopt;
-  arguments = WithoutUtc(arguments);
+std::optional<Term> LowerInUtc(std::string_view name, Terms arguments, const Type& result) {
+  if (name.starts_with("FORMAT_") && arguments.size() == 2 && name != "FORMAT_TIME") {
+    return FormatTime(arguments[0], arguments[1]);
+  }
   const Term& time = arguments[0];
   if (arguments.size() == 1) {
     const bool converts = name == KindName(result.kind()) || name.starts_with("$extract_");
@@ -159,6 +146,30 @@ std::optional<Term> LowerTimeFunction(std::string_view name, Terms arguments, co
   const std::optional<Term> start = StartOf(time, part);
   if (!start) return std::nullopt;
   return FirstWeekday(part) ? Checked(*start, result) : ConvertTime(*start, result.kind());
+}
+
+}  // namespace
+
+Term ConvertTime(const Term& value, TypeKind to) {
+  if (to == kDate) return DateOf(value);
+  return to == kTime ? Apply(Format("pmod($0, {}L)", kDay), value, kTime) : MicrosOf(value).As(to);
+}
+
+std::optional<Term> LowerTimeFunction(std::string_view name, Terms arguments, const Type& result) {
+  if (arguments.empty()) return std::nullopt;
+  const Term& zone = arguments.back();
+  if (arguments.size() == 1 || !zone.type.Is(kString)) return LowerInUtc(name, arguments, result);
+  std::vector<Term> rest(arguments.begin(), arguments.end() - 1);
+  if (zone.constant && !zone.constant->is_null() && zone.constant->text() == "UTC") {
+    return LowerInUtc(name, rest, result);
+  }
+  // What reads a timestamp on a zone's clock is the same function of that reading.
+  Term& time = name.starts_with("FORMAT_") ? rest.back() : rest.front();
+  if (!time.type.Is(kTimestamp) || result.Is(kTimestamp)) return std::nullopt;
+  const std::optional<Term> local = InZone(time, zone);
+  if (!local) return std::nullopt;
+  time = *local;
+  return LowerInUtc(name, rest, result);
 }
 
 }  // namespace tarn::engine::spark

@@ -19,6 +19,12 @@ std::optional<std::string> SmallInteger(const std::optional<Value>& value) {
   return std::to_string(value->integer());
 }
 
+bool EndsBeforeItStarts(const sql::Frame& frame) {
+  if (frame.start.kind != frame.end.kind || !HasOffset(frame.start)) return false;
+  const int order = Compare(frame.start.offset.cell(), frame.end.offset.cell());
+  return frame.start.kind == sql::FrameBound::Kind::kPreceding ? order < 0 : order > 0;
+}
+
 }  // namespace
 
 std::string Lowerer::OverSql(Select& rows, const sql::WindowCall& window) {
@@ -39,6 +45,7 @@ std::string Lowerer::OverSql(Select& rows, const sql::WindowCall& window) {
     return BoundSql(bound, offset.value_or(""));
   };
   if (const auto& frame = window.frame) {
+    if (EndsBeforeItStarts(*frame)) Refuse("a frame that ends before it starts");
     sql += Format(" {} BETWEEN {} AND {}", frame->rows ? "ROWS" : "RANGE", edge(frame->start),
                   edge(frame->end));
   }

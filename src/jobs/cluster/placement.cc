@@ -40,6 +40,8 @@ constexpr Cause kCauses[] = {
     {"ARITHMETIC_OVERFLOW", kUnfitValue},
     {"NUMERIC_VALUE_OUT_OF_RANGE", kUnfitValue},
     {"CAST_", kUnfitValue},
+    {"MALFORMED_RECORD", kUnfitValue},
+    {"VARIANT_", kUnfitValue},
 };
 
 // Spark's message may quote rows, so the job never shows it. The log has those of unknown causes.
@@ -110,9 +112,10 @@ Result<engine::Profile> RunPlaced(Context& context, const sql::RelationPtr& rela
   const Result<RemoteResult> result = RunRemotely(context, *link, *query);
   TARN_CHECK(context.cancellation.Check());
   if (result.ok()) {
-    Report(
-        statistics, true,
-        Format("it reads at least {} bytes and all of it is on the allow-list", link->min_bytes()));
+    Report(statistics, true,
+           RequestedPlacement(context).empty()
+               ? Format("it reads at least {} bytes", link->min_bytes())
+               : "the job asked for that");
     TARN_CHECK(result->Deliver(relation->columns, context.cancellation, sink));
     return engine::Profile{.cpu_time = result->local_cpu_time};
   }
