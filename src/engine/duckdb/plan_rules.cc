@@ -171,6 +171,18 @@ bool AnswerFromStatistics(OperatorPtr& node, duckdb::Binder& binder) {
   return true;
 }
 
+bool SuggestsManyGroups(const duckdb::LogicalAggregate& aggregate) {
+  constexpr size_t kManyValues = 50'000;
+  const auto has_wide_range = [](const auto& key) {
+    return key != nullptr && key->GetDistinctCount() >= kManyValues;
+  };
+  const auto is_distinct = [](const auto& call) {
+    return call->template Cast<duckdb::BoundAggregateExpression>().IsDistinct();
+  };
+  return std::ranges::any_of(aggregate.group_stats, has_wide_range) ||
+         std::ranges::any_of(aggregate.expressions, is_distinct);
+}
+
 // Applies the rules that pay only on many rows. Returns the most rows that a scan in `node` has.
 size_t SpeedUp(OperatorPtr& node, duckdb::Binder& binder) {
   if (node->type == LogicalOperatorType::LOGICAL_GET) {
@@ -188,8 +200,9 @@ size_t SpeedUp(OperatorPtr& node, duckdb::Binder& binder) {
     UseOwnWindows(node, input_rows, binder);
   } else if (node->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) {
     if (AnswerFromStatistics(node, binder)) return 0;
-    AddSubtotals(node->Cast<duckdb::LogicalAggregate>(), binder);
-    UseOwnGrouping(node, input_rows, binder);
+    auto& aggregate = node->Cast<duckdb::LogicalAggregate>();
+    // DuckDB is quicker with many rows in few groups, but subtotals leave few of those.
+    if (AddSubtotals(aggregate, binder) || SuggestsManyGroups(aggregate)) UseOwnGrouping(node, input_rows, binder);
   }
   return rows;
 }

@@ -353,15 +353,15 @@ void AddLowerSubtotals(Subtotals& upper, duckdb::LogicalOperator& input, duckdb:
 
 }  // namespace
 
-void AddSubtotals(duckdb::LogicalAggregate& aggregate, duckdb::Binder& binder) {
-  if (!AllCanBeKeys(aggregate.groups)) return;
+bool AddSubtotals(duckdb::LogicalAggregate& aggregate, duckdb::Binder& binder) {
+  if (!AllCanBeKeys(aggregate.groups)) return false;
   std::vector<Split> splits;
   for (const ExpressionPtr& call : aggregate.expressions) {
     const std::optional<Split> split = SplitCall(call->Cast<BoundAggregateExpression>());
-    if (!split) return;
+    if (!split) return false;
     splits.push_back(*split);
   }
-  if (aggregate.groups.empty() && splits.empty()) return;
+  if (aggregate.groups.empty() && splits.empty()) return false;
   Subtotals subtotals(binder);
   for (ExpressionPtr& key : aggregate.groups) key = subtotals.AddKey(std::move(key));
   for (size_t i = 0; i < splits.size(); ++i) {
@@ -370,6 +370,7 @@ void AddSubtotals(duckdb::LogicalAggregate& aggregate, duckdb::Binder& binder) {
   SkipRenaming(subtotals, aggregate.children[0]);
   AddLowerSubtotals(subtotals, *aggregate.children[0], binder);
   std::move(subtotals).Insert(aggregate.children[0]);
+  return true;
 }
 
 }  // namespace tarn::engine

@@ -13,7 +13,7 @@ namespace tarn::engine {
 // Subtotals, and the like, pay from about this many rows.
 inline constexpr size_t kManyRows = 10'000;
 
-// Changes nothing unless each key and each call allows it.
-void AddSubtotals(duckdb::LogicalAggregate& aggregate, duckdb::Binder& binder);
+// Changes nothing unless each key and each call allows it, and returns whether they do.
+bool AddSubtotals(duckdb::LogicalAggregate& aggregate, duckdb::Binder& binder);
 
 }  // namespace tarn::engine

@@ -209,24 +209,26 @@ int RowFormat::Compare(const Word* a, const Word* b, size_t column) const {
   const auto [type, word] = places_[column];
   if (type == PhysicalType::VARCHAR) return order(TextAt(a, word).compare(TextAt(b, word)), 0);
   if (type == PhysicalType::INT128) return order(WideAt(a, word), WideAt(b, word));
-  return order(Prefix(a, column), Prefix(b, column));
+  return order(Digit(a, column, 0), Digit(b, column, 0));
 }
 
-uint64_t RowFormat::Prefix(const Word* row, size_t column) const {
+uint64_t RowFormat::Digit(const Word* row, size_t column, size_t place) const {
   using Limits = std::numeric_limits<int64_t>;
   constexpr uint64_t kSign = uint64_t{1} << 63;
   const auto [type, word] = places_[column];
   switch (type) {
     case PhysicalType::VARCHAR:
-      return TextAt(row, word).empty() ? 0 : __builtin_bswap64(row[row[word] >> 32]);
+      if (place >= WordsOf(TextAt(row, word).size())) return 0;
+      return __builtin_bswap64(row[(row[word] >> 32) + place]);
     case PhysicalType::INT128:
+      if (place > 0) return place == 1 ? row[word + 1] ^ kSign : row[word];
       return static_cast<uint64_t>(
                  std::clamp<Int128>(WideAt(row, word), Limits::min(), Limits::max())) ^
              kSign;
     case PhysicalType::DOUBLE:
-      return FloatKey(std::bit_cast<double>(row[word])) ^ kSign;
+      return place > 0 ? 1 : FloatKey(std::bit_cast<double>(row[word])) ^ kSign;
     default:
-      return row[word] ^ kSign;
+      return place > 0 ? 1 : row[word] ^ kSign;
   }
 }
 

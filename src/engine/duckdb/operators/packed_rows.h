@@ -90,10 +90,11 @@ class RowFormat {
   // `result` is fresh from a reset chunk. Its texts point into the rows.
   void Unpack(std::span<const Word* const> rows, size_t column, duckdb::Vector& result) const;
 
-  // These require values that are not NULL, and order them as the engine does. A lesser prefix
-  // means a lesser value.
+  // These require values that are not NULL, and order them as the engine does. Of two values
+  // whose earlier digits are equal, the one with the lesser digit is less. The first digit tells
+  // most values apart.
   int Compare(const Word* a, const Word* b, size_t column) const;
-  uint64_t Prefix(const Word* row, size_t column) const;
+  uint64_t Digit(const Word* row, size_t column, size_t place) const;
 
  private:
   struct Place {

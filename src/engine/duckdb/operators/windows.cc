@@ -67,14 +67,19 @@ class BucketSorter {
     starts_.clear();
     for (RowBlock& block : blocks) ListRows(pins_.emplace_back(context_, std::move(block)).words());
     ArrangeByPartition();
-    sorted_.rows.resize(rows_.size());
-    sorted_.boundaries.assign(rows_.size() + 1, Boundary::kNewPartition);
+    sorted_.boundaries.assign(rows_.size() + 1, Boundary::kPeer);
+    sorted_.boundaries[0] = Boundary::kNewPartition;
     size_t begin = 0;
-    for (const size_t end : starts_) SortPartition(std::exchange(begin, end), end);
+    for (const size_t end : starts_) {
+      SortByDigits(std::exchange(begin, end), end, 0, 0);
+      sorted_.boundaries[end] = Boundary::kNewPartition;
+    }
+    sorted_.rows.resize(rows_.size());
+    std::ranges::transform(entries_, sorted_.rows.begin(), [&](Entry entry) { return rows_[static_cast<size_t>(entry)]; });
   }
 
  private:
-  // A prefix of the first key, and then the row's index.
+  // A digit of a key, and then the row's index.
   using Entry = unsigned __int128;
   static constexpr Word kUnnumbered = ~Word{0};
 
@@ -108,22 +113,22 @@ class BucketSorter {
     std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), uint32_t{0});
     entries_.resize(rows_.size());
     for (size_t i = 0; i < rows_.size(); ++i) {
-      entries_[starts_[numbers_[i]]++] = Entry{Prefix(rows_[i])} << 64 | i;
+      entries_[starts_[numbers_[i]]++] = MakeEntry(i, 0, 0);
     }
   }
 
-  uint64_t Prefix(const Word* row) const {
-    if (spec_.order.empty()) return 0;
-    const SortKey& key = spec_.order[0];
-    if (RowFormat::IsNull(row, key.column)) return key.nulls_first ? 0 : ~uint64_t{0};
-    const uint64_t prefix = spec_.row.Prefix(row, key.column);
-    return key.descending ? ~prefix : prefix;
+  Entry MakeEntry(size_t index, size_t key_number, size_t place) const {
+    if (spec_.order.empty()) return index;
+    const auto [column, descending, nulls_first] = spec_.order[key_number];
+    const bool is_null = RowFormat::IsNull(rows_[index], column);
+    const uint64_t digit = is_null ? 0 : spec_.row.Digit(rows_[index], column, place);
+    return Entry{(is_null ? !nulls_first : descending) ? ~digit : digit} << 64 | index;
   }
 
-  int Compare(Entry first, Entry second) const {
+  int Compare(Entry first, Entry second, std::span<const SortKey> keys) const {
     const Word* a = rows_[static_cast<size_t>(first)];
     const Word* b = rows_[static_cast<size_t>(second)];
-    for (const SortKey& key : spec_.order) {
+    for (const SortKey& key : keys) {
       const bool a_null = RowFormat::IsNull(a, key.column);
       if (a_null != RowFormat::IsNull(b, key.column)) return a_null == key.nulls_first ? -1 : 1;
       const int order = a_null ? 0 : spec_.row.Compare(a, b, key.column);
@@ -132,27 +137,36 @@ class BucketSorter {
     return 0;
   }
 
-  void SortPartition(size_t begin, size_t end) {
+  // Sorts entries that hold the digit at `place` of this key, and agree in all before it.
+  void SortByDigits(size_t begin, size_t end, size_t key, size_t place) {
     if (context_.interrupted) throw duckdb::InterruptException();
     Entry* entries = entries_.data();
     boost::sort::pdqsort_branchless(entries + begin, entries + end);
     for (size_t first = begin, last = begin + 1; first < end; first = last++) {
       while (last < end && entries[last] >> 64 == entries[first] >> 64) ++last;
       if (first > begin) sorted_.boundaries[first] = Boundary::kNewValue;
-      if (last - first > 1) BreakTies(first, last);
+      if (last - first > 1) BreakTies(first, last, key, place + 1);
     }
-    for (size_t i = begin; i < end; ++i) sorted_.rows[i] = rows_[static_cast<size_t>(entries[i])];
   }
 
-  // Sorts entries that have the same prefix.
-  void BreakTies(size_t begin, size_t end) {
-    boost::sort::pdqsort(&entries_[begin], entries_.data() + end, [&](Entry a, Entry b) {
-      const int order = Compare(a, b);
+  void BreakTies(size_t begin, size_t end, size_t key, size_t place) {
+    constexpr size_t kFewEntries = 8;
+    constexpr size_t kMostDigits = 12;
+    const std::span<Entry> tied(entries_.data() + begin, end - begin);
+    const std::span<const SortKey> keys = spec_.order;
+    const auto agrees = [&](Entry entry) { return Compare(tied[0], entry, keys.subspan(key, 1)) == 0; };
+    for (; key < keys.size() && std::ranges::all_of(tied.subspan(1), agrees); ++key) place = 0;
+    if (key == keys.size()) return;
+    if (tied.size() > kFewEntries && place < kMostDigits) {
+      for (Entry& entry : tied) entry = MakeEntry(static_cast<size_t>(entry), key, place);
+      return SortByDigits(begin, end, key, place);
+    }
+    boost::sort::pdqsort(tied.begin(), tied.end(), [&](Entry a, Entry b) {
+      const int order = Compare(a, b, keys.subspan(key));
       return order != 0 ? order < 0 : a < b;
     });
-    for (size_t i = begin + 1; i < end; ++i) {
-      sorted_.boundaries[i] =
-          Compare(entries_[i - 1], entries_[i]) == 0 ? Boundary::kPeer : Boundary::kNewValue;
+    for (size_t i = 1; i < tied.size(); ++i) {
+      if (Compare(tied[i - 1], tied[i], keys) != 0) sorted_.boundaries[begin + i] = Boundary::kNewValue;
     }
   }
 
