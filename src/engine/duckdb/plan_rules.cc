@@ -202,7 +202,8 @@ size_t SpeedUp(OperatorPtr& node, duckdb::Binder& binder) {
     if (AnswerFromStatistics(node, binder)) return 0;
     auto& aggregate = node->Cast<duckdb::LogicalAggregate>();
     // DuckDB is quicker with many rows in few groups, but subtotals leave few of those.
-    if (AddSubtotals(aggregate, binder) || SuggestsManyGroups(aggregate)) UseOwnGrouping(node, input_rows, binder);
+    if (AddSubtotals(aggregate, binder) || SuggestsManyGroups(aggregate))
+      UseOwnGrouping(node, input_rows, binder);
   }
   return rows;
 }

@@ -75,7 +75,8 @@ class BucketSorter {
       sorted_.boundaries[end] = Boundary::kNewPartition;
     }
     sorted_.rows.resize(rows_.size());
-    std::ranges::transform(entries_, sorted_.rows.begin(), [&](Entry entry) { return rows_[static_cast<size_t>(entry)]; });
+    std::ranges::transform(entries_, sorted_.rows.begin(),
+                           [&](Entry entry) { return rows_[static_cast<size_t>(entry)]; });
   }
 
  private:
@@ -154,7 +155,9 @@ class BucketSorter {
     constexpr size_t kMostDigits = 12;
     const std::span<Entry> tied(entries_.data() + begin, end - begin);
     const std::span<const SortKey> keys = spec_.order;
-    const auto agrees = [&](Entry entry) { return Compare(tied[0], entry, keys.subspan(key, 1)) == 0; };
+    const auto agrees = [&](Entry entry) {
+      return Compare(tied[0], entry, keys.subspan(key, 1)) == 0;
+    };
     for (; key < keys.size() && std::ranges::all_of(tied.subspan(1), agrees); ++key) place = 0;
     if (key == keys.size()) return;
     if (tied.size() > kFewEntries && place < kMostDigits) {
@@ -166,7 +169,8 @@ class BucketSorter {
       return order != 0 ? order < 0 : a < b;
     });
     for (size_t i = 1; i < tied.size(); ++i) {
-      if (Compare(tied[i - 1], tied[i], keys) != 0) sorted_.boundaries[begin + i] = Boundary::kNewValue;
+      if (Compare(tied[i - 1], tied[i], keys) != 0)
+        sorted_.boundaries[begin + i] = Boundary::kNewValue;
     }
   }
 
