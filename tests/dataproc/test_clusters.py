@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.dataproc import REGION, SINGLE_NODE, eventually, is_running
+from support.google_tools import Shell
 from support.server import ApiError
 
 POLICY = {
@@ -119,6 +120,16 @@ def test_only_some_settings_change(dataproc):
     assert dataproc.workers() == (3, 0)
     with pytest.raises(ApiError, match="notImplemented"):
         dataproc.call("PATCH", "clusters/c?updateMask=config.software_config", {})
+
+
+def test_a_policy_that_gcloud_exports_can_be_imported(dataproc, tmp_path):
+    dataproc.call("POST", "autoscalingPolicies", POLICY)
+    shell = Shell(dataproc.server, tmp_path, "--project", dataproc.project.id)
+    policies = ["gcloud", "dataproc", "autoscaling-policies"]
+    shell.run(*policies, "export", "backlog", f"--region={REGION}", "--destination=policy.yaml")
+    shell.run(*policies, "import", "copy", f"--region={REGION}", "--source=policy.yaml")
+    copy, original = dataproc.call("GET", "autoscalingPolicies")["policies"]
+    assert (copy["id"], copy["workerConfig"]) == ("copy", original["workerConfig"])
 
 
 def test_workers_follow_the_backlog_within_bounds(dataproc):

@@ -84,7 +84,16 @@ def test_the_data_source_in_a_batch(spark):
     assert "items" not in spark.server.call("GET", f"/storage/v1/b/dataproc-temp-us-{project.id}/o")
 
 
-def test_a_backlog_adds_a_worker_that_then_goes(spark):
+ENDLESS_TASKS = """
+import pathlib, sys, time
+from pyspark import SparkContext
+folder = pathlib.Path(sys.argv[1])
+work = lambda n: (folder / f"task-{n}").touch() or time.sleep(3600)
+SparkContext().parallelize(range(8), 8).foreach(work)
+"""
+
+
+def test_a_backlog_adds_a_worker_that_then_goes(spark, tmp_path):
     policy = {
         "id": "backlog",
         "workerConfig": {"maxInstances": 3},
@@ -94,11 +103,9 @@ def test_a_backlog_adds_a_worker_that_then_goes(spark):
         autoscalingConfig={"policyUri": spark.call("POST", "autoscalingPolicies", policy)["name"]},
         softwareConfig={"properties": CHEAP_CLUSTER},
     )
-    job = spark.submit("""
-import time
-from pyspark import SparkContext
-SparkContext().parallelize(range(8), 8).foreach(lambda _: time.sleep(3600))""")
-    eventually(lambda: spark.workers() == (3, 0), PATIENCE)
+    job = spark.submit(ENDLESS_TASKS, args=[str(tmp_path)])
+    eventually(lambda: len(list(tmp_path.glob("task-*"))) == 3, PATIENCE)
+    assert spark.workers() == (3, 0)
     spark.call("POST", f"{job}:cancel")
     spark.await_state(job, "CANCELLED")
     eventually(lambda: spark.server.cli("clock", "advance", "2m") and spark.workers() == (2, 0))
@@ -138,7 +145,7 @@ def open_notebook(server, folder, *flags):
         try:
             link = re.compile(r"(http://127.0.0.1:\d+)/lab(\?token=\w+)")
             root, token = next(filter(None, map(link.search, lab.stderr))).groups()
-            assert http_status(f"{root}/api/kernels") == 403
+            assert eventually(lambda: http_status(f"{root}/api/kernels")) == 403
             assert http_status(f"{root}/api/kernels{token}") == 200
             entries = Path(f"/proc/{lab.pid}/environ").read_text().strip("\0").split("\0")
             return dict(entry.split("=", 1) for entry in entries)

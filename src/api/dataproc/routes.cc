@@ -240,27 +240,40 @@ Result<Response> ListOperations(Call& call) {
   return List(call, {kOperationKind, "operations", &OperationValues}, collection, filter);
 }
 
-const ResourceStyle kPolicyStyle{kAutoscalingPolicyKind, "policies", "id"};
-
 // A policy's path may have "regions" for "locations".
-template <Result<Response> (*kMethod)(Call&, const ResourceStyle&)>
+template <Result<Response> (*kHandle)(Call&)>
 Result<Response> OnPolicy(Call& call) {
   std::vector<std::string_view> parts = Split(call.request.path, '/');
   parts[4] = "locations";
   call.request.path = Join(std::vector<std::string>(parts.begin(), parts.end()), "/");
-  return kMethod(call, kPolicyStyle);
+  return kHandle(call);
 }
 
-Result<Response> ReplacePolicy(Call& call, const ResourceStyle& style) {
+Result<Response> PostPolicy(Call& call) {
+  TARN_TRY(const std::string collection, NewPlace(call));
+  TARN_TRY(const JsonObject body, call.BodyJson());
+  return Changed(call, RegistryOf(call).Create(call.caller, kAutoscalingPolicyKind, collection,
+                                               StringAt(body, "id"), body));
+}
+
+Result<Response> ListPolicies(Call& call) {
+  TARN_TRY(const std::string collection, NameInPath(call));
+  const auto no_fields = [](const Resource&, std::string_view) { return Values(); };
+  return List(call, {kAutoscalingPolicyKind, "policies", no_fields}, collection, "");
+}
+
+Result<Response> PutPolicy(Call& call) {
   TARN_TRY(const std::string name, NameInPath(call));
   TARN_TRY(const JsonObject body, call.BodyJson());
   const auto replace = [&](Resource& policy) {
     policy.document = body;
     return Ok();
   };
-  TARN_TRY(const ResourcePtr updated,
-           RegistryOf(call).Update(call.caller, style.kind, name, replace));
-  return JsonResponse(ResourceJson(*updated));
+  return Changed(call, RegistryOf(call).Update(call.caller, kAutoscalingPolicyKind, name, replace));
+}
+
+Status DeletePolicy(Records& records, const Caller& caller, const std::string& name) {
+  return records.registry().Delete(caller, kAutoscalingPolicyKind, name);
 }
 
 QueryCluster& QueryClusterOf(const Call& call) {
@@ -312,9 +325,11 @@ constexpr Route kBatchRoutes[] = {
 };
 
 constexpr Route kPolicyRoutes[] = {
-    {"POST", "", &OnPolicy<CreateResource>},        {"GET", "", &OnPolicy<ListResources>},
-    {"GET", "/{id}", &OnPolicy<GetResource>},       {"PUT", "/{id}", &OnPolicy<ReplacePolicy>},
-    {"DELETE", "/{id}", &OnPolicy<DeleteResource>},
+    {"POST", "", &OnPolicy<PostPolicy>},
+    {"GET", "", &OnPolicy<ListPolicies>},
+    {"GET", "/{id}", &OnPolicy<Get<kAutoscalingPolicyKind>>},
+    {"PUT", "/{id}", &OnPolicy<PutPolicy>},
+    {"DELETE", "/{id}", &OnPolicy<Delete<DeletePolicy>>},
 };
 
 constexpr Route kQueryClusterRoutes[] = {
