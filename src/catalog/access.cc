@@ -16,7 +16,7 @@ constexpr std::pair<std::string_view, std::string_view> kProjectGroups[] = {
     {"projectEditor", "roles/editor"},
     {"projectViewer", "roles/viewer"}};
 
-// What an authorized view or routine may do in the dataset that authorizes it.
+// What an authorized view or routine may do in the dataset that authorizes it with no role.
 bool OnlyReads(std::string_view permission) {
   return permission == "bigquery.tables.getData" || permission == "bigquery.tables.get" ||
          permission == "bigquery.tables.list" || permission == "bigquery.routines.get";
@@ -91,7 +91,9 @@ std::optional<Grant> Access::Explain(const Caller& caller, std::string_view perm
       return grant.has_value();
     });
     if (grant) return grant;
-    if (!caller.through.empty() && OnlyReads(permission) && Authorizes(*at, caller.through))
+    if (caller.through.empty() || !Authorizes(*at, caller.through)) continue;
+    const std::string_view role = RoleOfRoutine(*at, caller.through);
+    if (role.empty() ? OnlyReads(permission) : RoleGives(resources_, role, permission))
       return Grant{at->name, "authorized", caller.through};
   }
   return std::nullopt;

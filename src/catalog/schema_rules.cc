@@ -11,7 +11,7 @@ constexpr size_t kMostColumns = 10'000;
 constexpr int kMostLevels = 15;
 constexpr size_t kLongestName = 300;
 
-Status ValidateName(const std::string& name) {
+Status ValidateCharacters(const std::string& name) {
   constexpr std::string_view kForbidden = "!\"$()*,./;?@[\\]^`{}~";
   const bool bad_character = std::ranges::any_of(name, [&](char c) {
     return static_cast<unsigned char>(c) < ' ' || kForbidden.find(c) != std::string_view::npos;
@@ -24,6 +24,11 @@ Status ValidateName(const std::string& name) {
         "characters long.",
         name, kLongestName);
   }
+  return Ok();
+}
+
+Status ValidateName(const std::string& name) {
+  TARN_CHECK(ValidateCharacters(name));
   for (const std::string_view prefix :
        {"_PARTITION", "_TABLE_", "_FILE_", "_ROW_TIMESTAMP", "__ROOT__", "_COLIDENTIFIER"}) {
     if (StartsWithIgnoreCase(name, prefix)) {
@@ -111,6 +116,14 @@ Status Evolve(const Schema& current, Schema& wanted, const std::string& prefix, 
 }
 
 }  // namespace
+
+Status ValidateResultNames(const Schema& schema) {
+  for (const Field& field : schema) {
+    TARN_CHECK(ValidateCharacters(field.name));
+    TARN_CHECK(ValidateResultNames(field.fields));
+  }
+  return Ok();
+}
 
 Status ValidateSchema(const Schema& schema) {
   size_t columns = 0;

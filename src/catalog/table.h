@@ -24,6 +24,8 @@ Result<TableDraft> DraftFromJson(JsonObject table);
 
 // Checks names, duplicates, depth and the number of columns.
 Status ValidateSchema(const Schema& schema);
+// Checks only what a query's result must keep to as well: each name's characters and length.
+Status ValidateResultNames(const Schema& schema);
 
 struct TableDefinition {
   TableKind kind = TableKind::kTable;

@@ -22,7 +22,7 @@ constexpr std::string_view kSettings =
     "friendlyName description labels timePartitioning rangePartitioning clustering "
     "requirePartitionFilter expirationTime view materializedView externalDataConfiguration "
     "defaultCollation defaultRoundingMode tableConstraints maxStaleness snapshotDefinition "
-    "cloneDefinition";
+    "cloneDefinition enableChangeHistory enableFineGrainedMutations";
 
 Result<TableKind> ReadKind(const JsonObject& document) {
   constexpr std::pair<std::string_view, TableKind> kMarks[] = {

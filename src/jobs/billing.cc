@@ -8,21 +8,13 @@ namespace {
 constexpr int64_t kMebibyte = int64_t{1} << 20;
 constexpr int64_t kLeastBilled = 10 * kMebibyte;
 
-// From "project.dataset.table", where only the project can hold a dot.
-catalog::TableName NameOf(const plan::ScanTable& table) {
-  const size_t last = table.name.rfind('.');
-  const size_t first = table.name.rfind('.', last - 1);
-  return {table.name.substr(0, first), table.name.substr(first + 1, last - first - 1),
-          table.name.substr(last + 1)};
-}
-
 }  // namespace
 
 Cost CostOf(std::span<const plan::TableUse> uses, bool estimate) {
   Cost cost;
   for (const plan::TableUse& use : uses) {
     if (!use.table->billed) continue;
-    cost.referenced_tables.insert(NameOf(*use.table));
+    cost.referenced_tables.insert(use.table->id);
     cost.bytes_processed += estimate ? use.estimated_bytes : use.bytes;
     cost.partitions_processed += std::ranges::count_if(
         use.shards, [&](size_t shard) { return !use.table->shards[shard].partition.empty(); });
@@ -49,6 +41,13 @@ int64_t BilledBytes(const Cost& cost) {
 }
 
 Status CheckByteLimits(const Context& context, const Cost& estimate) {
+  const int64_t budget =
+      IntegerAt(ObjectAt(context.configuration, "scriptOptions"), "statementByteBudget");
+  if (context.in_script && budget > 0 && estimate.bytes_billed > budget) {
+    return MakeError(Reason::kBytesBilledLimitExceeded,
+                     "Statement exceeded the limit for bytes billed: {}. {} or higher required.",
+                     budget, estimate.bytes_billed);
+  }
   const int64_t limit = IntegerAt(context.configuration, "maximumBytesBilled");
   if (limit <= 0 || context.bytes_billed + estimate.bytes_billed <= limit) return Ok();
   return MakeError(Reason::kBytesBilledLimitExceeded,

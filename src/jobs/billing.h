@@ -18,7 +18,8 @@ void CreditSkippedBlocks(const engine::Profile& profile, std::span<plan::TableUs
 // The bytes processed, rounded up to a MiB and to 10 MiB for each table.
 int64_t BilledBytes(const Cost& cost);
 
-// Refuses a statement whose estimated cost passes the job's `maximumBytesBilled`.
+// Refuses a statement whose estimated cost passes the job's `maximumBytesBilled`, or a script's
+// `statementByteBudget`.
 Status CheckByteLimits(const Context& context, const Cost& estimate);
 
 }  // namespace tarn::jobs

@@ -102,10 +102,10 @@ struct Context {
 
   // Told when UseLocation settles `location`, so that a job that is still running can report it.
   std::function<void()> on_location;
-  // Records a script's statement as a child job, and returns its id. `script_statistics` is the
+  // Records a script's statement as the child job `id`. `script_statistics` is the
   // API's ScriptStatistics.
-  std::function<std::string(std::string_view sql, const Result<Outcome>& outcome, Micros started,
-                            JsonObject script_statistics)>
+  std::function<void(const std::string& id, std::string_view sql, const Result<Outcome>& outcome,
+                     Micros started, JsonObject script_statistics)>
       record_child;
   // Stages the job's success, or a script's progress, in the commit that makes its effect durable.
   std::function<void(storage::WriteBatch& batch, const Outcome& outcome)> stage_success;

@@ -39,26 +39,34 @@ void Report(const catalog::Table& table, const Counts& counts, Outcome& outcome)
 class Changes {
  public:
   Changes(Context& context, const catalog::Table& table)
-      : table_(table), writer_(context, *table.definition) {}
+      : table_(table),
+        keeps_history_(BoolAt(table.definition->document, "enableChangeHistory")),
+        inserted_(context, *table.definition),
+        updated_(context, *table.definition) {}
 
   Status Add(const Batch& batch) {
-    std::vector<uint32_t> written;
+    std::vector<uint32_t> inserted;
+    std::vector<uint32_t> updated;
     for (uint32_t row = 0; row < batch.rows; ++row) {
       const auto action = static_cast<RowAction>(batch.columns[0].As<int64_t>()[row]);
-      if (action != RowAction::kDelete) written.push_back(row);
+      if (action != RowAction::kDelete)
+        (action == RowAction::kInsert ? inserted : updated).push_back(row);
       if (action == RowAction::kInsert) continue;
       const int64_t id = batch.columns[1].As<int64_t>()[row];
       if (id >> kRowBits != last_position_) last_rows_ = &removed_[last_position_ = id >> kRowBits];
       last_rows_->push_back(static_cast<uint32_t>(id));
-      counts_.updated += action == RowAction::kUpdate ? 1 : 0;
+      if (action == RowAction::kUpdate && keeps_history_) {
+        const storage::Segment& segment = *table_.version->segments[last_position_].segment;
+        updates_.superseded[segment.id()].push_back(static_cast<uint32_t>(id));
+      }
     }
-    if (written.empty()) return Ok();
-    Batch rows{batch.rows, {batch.columns.begin() + 2, batch.columns.end()}};
-    return writer_.Add(written.size() == batch.rows ? std::move(rows) : rows.Take(written));
+    TARN_CHECK(Write(batch, inserted, inserted_));
+    return Write(batch, updated, updated_);
   }
 
   Result<storage::TableEdit> Finish() {
-    storage::TableEdit edit;
+    storage::TableEdit edit{.updates = std::move(updates_)};
+    counts_ = {inserted_.rows(), updated_.rows()};
     int64_t removed = 0;
     for (auto& [position, rows] : removed_) {
       if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
@@ -75,9 +83,13 @@ class Changes {
         edit.added.push_back({live.segment, live.deleted.With(rows)});
     }
     TARN_CHECK(CheckPartitionsWritten(edit.removed));
-    TARN_TRY(const std::vector<storage::LiveSegment> written, writer_.Finish());
+    TARN_TRY(std::vector<storage::LiveSegment> written, updated_.Finish());
+    for (const storage::LiveSegment& live : written)
+      edit.updates.segments.insert(live.segment->id());
+    TARN_TRY(const std::vector<storage::LiveSegment> inserted, inserted_.Finish());
+    written.insert(written.end(), inserted.begin(), inserted.end());
+    TARN_CHECK(CheckPartitionsWritten(written));
     edit.added.insert(edit.added.end(), written.begin(), written.end());
-    counts_.inserted = writer_.rows() - counts_.updated;
     counts_.deleted = removed - counts_.updated;
     return edit;
   }
@@ -85,8 +97,18 @@ class Changes {
   const Counts& counts() const { return counts_; }
 
  private:
+  static Status Write(const Batch& batch, std::span<const uint32_t> selected, RowWriter& writer) {
+    if (selected.empty()) return Ok();
+    Batch rows{batch.rows, {batch.columns.begin() + 2, batch.columns.end()}};
+    return writer.Add(selected.size() == batch.rows ? std::move(rows) : rows.Take(selected));
+  }
+
   const catalog::Table& table_;
-  RowWriter writer_;
+  bool keeps_history_;
+  // Apart, so that a table's history can tell the two kinds of row from each other.
+  RowWriter inserted_;
+  RowWriter updated_;
+  storage::Updates updates_;
   std::map<int64_t, std::vector<uint32_t>> removed_;  // by the segment's position
   int64_t last_position_ = -1;
   std::vector<uint32_t>* last_rows_ = nullptr;

@@ -193,12 +193,11 @@ void JobRun::StageChange(storage::WriteBatch& batch) {
   batch.OnCommit([this] { stored_ = change_staged_ = true; });
 }
 
-std::string JobRun::RecordChild(Context& context, std::string_view sql,
-                                const Result<Outcome>& outcome, Micros started,
-                                JsonObject script_statistics) {
-  if (context.dry_run) return {};
-  const JobName name{context.project, Format("script_job_{}_{}", RandomHex(32), children_++)};
-  extra_statistics_["numChildJobs"] = JsonInteger(children_);
+void JobRun::RecordChild(Context& context, const std::string& id, std::string_view sql,
+                         const Result<Outcome>& outcome, Micros started,
+                         JsonObject script_statistics) {
+  const JobName name{context.project, id};
+  extra_statistics_["numChildJobs"] = JsonInteger(++children_);
   JobRecord child = NewJobRecord(
       name, caller_, started,
       {{"jobType", "QUERY"}, {"query", JsonObject{{"query", sql}, {"useLegacySql", false}}}});
@@ -217,7 +216,6 @@ std::string JobRun::RecordChild(Context& context, std::string_view sql,
     StageEnd(context.services, batch, child, processes);
     return Ok();
   });
-  return name.id;
 }
 
 Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::string& location) {
@@ -250,9 +248,10 @@ Result<Outcome> JobRun::RunInSession(Services& services, Session& session, std::
     const std::lock_guard lock(mutex_);
     SetLocation(record_, context.location);
   };
-  context.record_child = [&](std::string_view sql, const Result<Outcome>& outcome, Micros started,
+  context.record_child = [&](const std::string& id, std::string_view sql,
+                             const Result<Outcome>& outcome, Micros started,
                              JsonObject statistics) {
-    return RecordChild(context, sql, outcome, started, std::move(statistics));
+    RecordChild(context, id, sql, outcome, started, std::move(statistics));
   };
   context.stage_success = [&](storage::WriteBatch& batch, const Outcome& outcome) {
     if (context.in_script) return StageChange(batch);

@@ -39,8 +39,8 @@ class JobRun final : public Job {
 
  private:
   Result<Outcome> RunInSession(Services& services, Session& session, std::string& location);
-  std::string RecordChild(Context& context, std::string_view sql, const Result<Outcome>& outcome,
-                          Micros started, JsonObject script_statistics);
+  void RecordChild(Context& context, const std::string& id, std::string_view sql,
+                   const Result<Outcome>& outcome, Micros started, JsonObject script_statistics);
   void StageChange(storage::WriteBatch& batch);
   JobRecord Ended(const Result<Outcome>& outcome, const std::string& location, Micros now) const;
   void Finish(Services& services, const Result<Outcome>& outcome, const std::string& location);

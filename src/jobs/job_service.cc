@@ -222,6 +222,14 @@ Result<RowsPtr> JobService::Results(const catalog::Caller& caller, const Job& jo
   return ReadTable(impl_->services, caller, *summary.result);
 }
 
+Status JobService::AbortSession(const catalog::Caller& caller, const std::string& id) {
+  return impl_->sessions.Abort(caller, id);
+}
+
+std::optional<Micros> JobService::SessionExpiry(const std::string& id) {
+  return impl_->sessions.Expiry(id);
+}
+
 Status JobService::Maintain() {
   impl_->sessions.Maintain();
   for (const catalog::ResourcePtr& project : impl_->services.resources.List("projects").items) {

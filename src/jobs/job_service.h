@@ -71,6 +71,11 @@ class JobService {
   // The result of a query job that has succeeded; nullptr for a statement that has none.
   Result<RowsPtr> Results(const catalog::Caller& caller, const Job& job);
 
+  // Ends one of the caller's sessions, in which no job may be running.
+  Status AbortSession(const catalog::Caller& caller, const std::string& id);
+  // When the session ends unless it is used again; nothing if it has ended.
+  std::optional<Micros> SessionExpiry(const std::string& id);
+
   // Forgets old jobs and ends idle sessions.
   Status Maintain();
 

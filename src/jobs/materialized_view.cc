@@ -267,6 +267,7 @@ class Rewriter {
     for (const LiveSegment& live : uncovered) candidate.rows += live.live_rows();
     auto partials = std::make_shared<plan::ScanTable>();
     partials->name = name.ToSql();
+    partials->id = name;
     partials->schema = stored->rollup.schema();
     partials->shards.push_back(
         {.open = [pieces](std::span<const size_t> /*fields*/) { return pieces; }});

@@ -154,6 +154,8 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
     MutableObject(*statistics, "materializedViewStatistics")["materializedView"] = std::move(views);
   TARN_TRY(plan::Plan plan,
            plan::MakePlan(rewritten, {.dry_run = context.dry_run, .approve = approve}));
+  if (statistics != nullptr && !context.reads_filtered_rows)
+    AddPrunings(plan.prunings, *statistics);
   Cost cost = CostOf(plan.uses, context.dry_run);
   if (context.dry_run) return cost;
   TARN_TRY(std::optional<Batch> constant, FoldRelation(*plan.relation));
@@ -183,6 +185,8 @@ Result<Cost> StreamQuery(Context& context, const sql::RelationPtr& relation, con
 
 Result<Outcome> RunSelect(Context& context, const sql::Query& query, std::string_view text) {
   TARN_TRY(const Schema schema, ResultSchema(query));
+  if (const Status named = catalog::ValidateResultNames(schema); !named.ok())
+    return QueryError("{}", named.error().message);
   if (!context.in_script && Find(context.configuration, "destinationTable") != nullptr)
     return SelectInto(context, query, schema);
   const std::optional<std::string> key = CacheKey(context, query, text);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "catalog/catalog.h"
+#include "jobs/change_history.h"
 #include "jobs/ddl/definitions.h"
 #include "jobs/metadata/information_schema.h"
 #include "jobs/remote/remote_function.h"
@@ -11,6 +12,7 @@
 #include "jobs/table_reader.h"
 #include "jobs/transaction.h"
 #include "jobs/transfer/transfer.h"
+#include "sql/functions/function.h"
 
 namespace tarn::jobs {
 namespace {
@@ -36,6 +38,13 @@ std::optional<Value> Lookup(const Map& map, std::string_view name) {
   return found == map.end() ? std::nullopt : std::optional(found->second);
 }
 
+void GuardColumns(plan::ScanTable& table, const catalog::Protection& protection) {
+  if (protection.denied.empty()) return;
+  table.authorize = [protection](std::span<const size_t> fields) {
+    return protection.CheckColumns(fields);
+  };
+}
+
 class QueryEnvironment final : public sql::Environment {
  public:
   // `home` is the dataset of the view or routine whose body this resolves, if any, and `through`
@@ -47,7 +56,7 @@ class QueryEnvironment final : public sql::Environment {
         home_(std::move(home)),
         as_of_(as_of),
         reader_(context_.caller) {
-    reader_.through = std::move(through);
+    if (home_) reader_.through = std::move(through);  // else that of the running procedure
   }
 
   Result<sql::TableBinding> FindTable(sql::Path path, std::optional<Timestamp> as_of) override {
@@ -66,6 +75,17 @@ class QueryEnvironment final : public sql::Environment {
     if (!as_of) as_of = as_of_;
     TARN_TRY(const Opened opened, Open(name, as_of, kRead));
     return Bind(opened, as_of);
+  }
+
+  Result<sql::TableBinding> FindChanges(sql::Path path, const sql::ChangeRange& range) override {
+    TARN_TRY(const TableName name, Resolve(path));
+    TARN_CHECK(context_.UseLocation(name.parent()));
+    TARN_TRY(const Opened opened, Open(name, std::nullopt, kRead));
+    TARN_TRY(std::shared_ptr<plan::ScanTable> changes,
+             OpenChanges(context_, reader_, opened.first, range));
+    GuardColumns(*changes, opened.second);
+    context_.dependencies.reset();
+    return Protected(std::move(changes), opened);
   }
 
   Result<sql::TablePtr> FindTarget(sql::Path path) override {
@@ -91,7 +111,10 @@ class QueryEnvironment final : public sql::Environment {
     if (path.size() == 1) {
       const auto& temporary = context_.session.temporary_routines;
       const auto found = temporary.find(ToLower(path[0]));
-      if (!home_ && found != temporary.end()) return BindRemote(context_, found->second);
+      // A procedure may be authorized to see what its caller's functions must not be handed.
+      const bool hides_builtin = !reader_.through.empty() && !sql::FindFunction(path[0]).empty();
+      if (!home_ && !hides_builtin && found != temporary.end())
+        return BindRemote(context_, found->second);
     }
     const Result<TableName> name = Resolve(path);
     if (!name.ok() || !context_.services.resources.Get(name->Resource("routines"))) return nullptr;
@@ -252,11 +275,7 @@ class QueryEnvironment final : public sql::Environment {
     } else {
       scanned = MakeScanTable(table);
     }
-    if (!opened.second.denied.empty()) {
-      scanned->authorize = [protection = opened.second](std::span<const size_t> fields) {
-        return protection.CheckColumns(fields);
-      };
-    }
+    GuardColumns(*scanned, opened.second);
     return Protected(tables[key] = std::move(scanned), opened);
   }
 
@@ -291,7 +310,7 @@ class QueryEnvironment final : public sql::Environment {
       tables.push_back(std::move(opened->first));
     }
     if (tables.empty()) return Invalid("{} does not match any table.", pattern.ToString());
-    TARN_TRY(sql::TablePtr table, MakeWildcardTable(pattern.ToSql(), prefix, tables));
+    TARN_TRY(sql::TablePtr table, MakeWildcardTable(pattern, tables));
     return Uncached(std::move(table));
   }
 

@@ -1,5 +1,7 @@
 #include "jobs/query_plan.h"
 
+#include "catalog/table.h"
+
 namespace tarn::jobs {
 
 void AddQueryPlan(const engine::Profile& profile, Micros start, Micros end,
@@ -32,6 +34,27 @@ void AddQueryPlan(const engine::Profile& profile, Micros start, Micros end,
                     {"pendingUnits", "0"}};
   statistics["timeline"].emplace_array().emplace_back(std::move(sample));
   statistics["queryPlan"] = std::move(stages);
+}
+
+void AddPrunings(std::span<const plan::Pruning> prunings, JsonObject& statistics) {
+  JsonArray entries;
+  for (const auto& [table, columns, shards_read, obstacle] : prunings) {
+    JsonObject entry;
+    entry["table"] = ToJson(table->id);
+    entry["kind"] = shards_read ? "PARTITIONING" : "CLUSTERING";
+    entry["columns"] = JsonArray(columns.begin(), columns.end());
+    entry["pruned"] = !obstacle;
+    if (shards_read) {
+      entry["partitionsRead"] = JsonInteger(static_cast<int64_t>(*shards_read));
+      entry["partitionsTotal"] = JsonInteger(std::ssize(table->shards));
+    }
+    if (obstacle) {
+      entry["cause"] = obstacle->cause;
+      entry["explanation"] = obstacle->explanation;
+    }
+    entries.emplace_back(std::move(entry));
+  }
+  if (!entries.empty()) statistics["scanPruning"] = std::move(entries);
 }
 
 }  // namespace tarn::jobs

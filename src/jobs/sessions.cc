@@ -36,6 +36,19 @@ void Sessions::Return(const std::string& id, std::unique_ptr<Session> session) {
   entry.idle = std::move(session);
 }
 
+Status Sessions::Abort(const catalog::Caller& caller, const std::string& id) {
+  TARN_TRY(std::unique_ptr<Session> session, Take(caller, id, false));
+  session->id.clear();
+  Return(id, std::move(session));
+  return Ok();
+}
+
+std::optional<Micros> Sessions::Expiry(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(id);
+  return found == entries_.end() ? std::nullopt : std::optional(found->second.expiry());
+}
+
 void Sessions::End(Session& session) {
   session.transaction.reset();
   if (!session.temporary_dataset) return;
@@ -50,7 +63,7 @@ void Sessions::Maintain() {
   const std::lock_guard lock(mutex_);
   std::erase_if(entries_, [&](const auto& item) {
     const Entry& entry = item.second;
-    const bool over = entry.idle && (now - entry.used > kDay || now - entry.created > 7 * kDay);
+    const bool over = entry.idle && now > entry.expiry();
     if (over) End(*entry.idle);
     return over;
   });

@@ -22,6 +22,11 @@ class Sessions {
   // Takes it back after the job, ending it unless it has an id. `id` is the one that it had.
   void Return(const std::string& id, std::unique_ptr<Session> session);
 
+  // Takes the session and ends it.
+  Status Abort(const catalog::Caller& caller, const std::string& id);
+  // Nothing if there is no such session.
+  std::optional<Micros> Expiry(const std::string& id);
+
   // Ends the sessions that have been idle for a day or open for a week.
   void Maintain();
   // Drops the temporary datasets that a crash left.
@@ -33,6 +38,8 @@ class Sessions {
     Micros created;
     Micros used;
     std::unique_ptr<Session> idle;  // nullptr while a job has it
+
+    Micros expiry() const { return std::min(used + kDay, created + 7 * kDay); }
   };
 
   void End(Session& session);

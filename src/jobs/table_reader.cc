@@ -194,6 +194,7 @@ Value PartitionTime(const Partitioning& partitioning, std::string_view partition
 std::shared_ptr<ManagedTable> MakeScanTable(catalog::Table table) {
   auto scan = std::make_shared<ManagedTable>();
   scan->name = table.name.ToSql();
+  scan->id = table.name;
   DeclareKeys(*scan, *table.definition);
   scan->row_id = AddPseudoColumn(*scan, "$row_id", TypeKind::kInt64);
   AddShards(*scan, table, scan->partition_keys, {}, {});
@@ -223,13 +224,13 @@ void ScanTableCache::Clear() {
   tables_.clear();
 }
 
-Result<std::shared_ptr<plan::ScanTable>> MakeWildcardTable(std::string name,
-                                                           std::string_view prefix,
+Result<std::shared_ptr<plan::ScanTable>> MakeWildcardTable(const catalog::TableName& pattern,
                                                            std::span<const catalog::Table> tables) {
   const catalog::Table& newest = *std::ranges::max_element(
       tables, {}, [](const auto& table) { return table.resource->created; });
   auto scan = std::make_shared<plan::ScanTable>();
-  scan->name = std::move(name);
+  scan->name = pattern.ToSql();
+  scan->id = pattern;
   DeclareKeys(*scan, *newest.definition);
   const size_t suffix = AddPseudoColumn(*scan, "_TABLE_SUFFIX", TypeKind::kString);
   for (const catalog::Table& table : tables) {
@@ -243,7 +244,7 @@ Result<std::shared_ptr<plan::ScanTable>> MakeWildcardTable(std::string name,
     }
     scan->require_partition_filter |= table.definition->require_partition_filter;
     AddShards(*scan, table, scan->partition_keys,
-              {{suffix, Value::String(table.name.table.substr(prefix.size()))}},
+              {{suffix, Value::String(table.name.table.substr(pattern.table.size() - 1))}},
               [table](ColumnSourcePtr segment) {
                 return std::make_shared<const NamedSource>(std::move(segment), table);
               });

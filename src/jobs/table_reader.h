@@ -60,10 +60,9 @@ class ScanTableCache {
   std::map<catalog::TableName, std::shared_ptr<const ManagedTable>> tables_;
 };
 
-// The union of `tables`, whose ids start with `prefix`, with _TABLE_SUFFIX and the columns of the
+// The union of `tables`, whose ids match `pattern`, with _TABLE_SUFFIX and the columns of the
 // one that was created last. Requires at least one.
-Result<std::shared_ptr<plan::ScanTable>> MakeWildcardTable(std::string name,
-                                                           std::string_view prefix,
+Result<std::shared_ptr<plan::ScanTable>> MakeWildcardTable(const catalog::TableName& pattern,
                                                            std::span<const catalog::Table> tables);
 
 // Rows that cost nothing to read.

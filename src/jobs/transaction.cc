@@ -66,8 +66,12 @@ Status Transaction::Write(const catalog::Table& table, const storage::TableEdit&
     return QueryError("A transaction can change at most {} tables", kMostTables);
   }
   TARN_TRY(storage::Version next, storage::Apply(*table.version, edit, table.version->time));
-  written_.try_emplace(table.name, Written{table}).first->second.working =
-      std::make_shared<const storage::Version>(std::move(next));
+  Written& written = written_.try_emplace(table.name, Written{table}).first->second;
+  written.working = std::make_shared<const storage::Version>(std::move(next));
+  written.updates.segments.insert(edit.updates.segments.begin(), edit.updates.segments.end());
+  for (const auto& [segment, rows] : edit.updates.superseded) {
+    std::ranges::copy(rows, std::back_inserter(written.updates.superseded[segment]));
+  }
   return Ok();
 }
 
@@ -81,7 +85,8 @@ Status Transaction::Commit(Context& context) {
     changes.push_back({.name = name,
                        .seen = written.base,
                        .edit = {.removed = Difference(*written.base.version, *written.working),
-                                .added = Difference(*written.working, *written.base.version)}});
+                                .added = Difference(*written.working, *written.base.version),
+                                .updates = written.updates}});
   }
   if (changes.empty()) return Ok();
   const auto note = [&](storage::WriteBatch& batch) {
@@ -93,20 +98,25 @@ Status Transaction::Commit(Context& context) {
 
 Result<Outcome> BeginTransaction(Context& context) {
   if (context.session.transaction) return QueryError("Nested transactions are not supported.");
-  context.session.transaction =
-      std::make_shared<Transaction>(context.services.catalog.SnapshotTime());
+  TARN_TRY(Temporaries temporaries, Temporaries::Of(context));
+  context.session.transaction = std::make_shared<Transaction>(
+      context.services.catalog.SnapshotTime(), std::move(temporaries));
   return Outcome{.statement_type = "BEGIN_TRANSACTION"};
 }
 
 Result<Outcome> CommitTransaction(Context& context) {
   const std::shared_ptr<Transaction> transaction = std::move(context.session.transaction);
   if (!transaction) return NoTransaction("commit");
-  TARN_CHECK(transaction->Commit(context));
+  const Status committed = transaction->Commit(context);
+  if (!committed.ok()) TARN_CHECK(transaction->temporaries().Restore(context));
+  TARN_CHECK(committed);
   return Outcome{.statement_type = "COMMIT_TRANSACTION"};
 }
 
 Result<Outcome> RollbackTransaction(Context& context) {
-  if (!std::exchange(context.session.transaction, nullptr)) return NoTransaction("roll back");
+  const std::shared_ptr<Transaction> transaction = std::move(context.session.transaction);
+  if (!transaction) return NoTransaction("roll back");
+  TARN_CHECK(transaction->temporaries().Restore(context));
   return Outcome{.statement_type = "ROLLBACK_TRANSACTION"};
 }
 

@@ -5,16 +5,20 @@
 
 #include "catalog/catalog.h"
 #include "jobs/context.h"
+#include "jobs/script/temporaries.h"
 #include "jobs/table_locks.h"
 
 namespace tarn::jobs {
 
-// Nothing is stored before Commit, so dropping it rolls it back. Not thread-safe.
+// No row is stored before Commit. Not thread-safe.
 class Transaction {
  public:
-  explicit Transaction(Micros start) : start_(start) {}
+  Transaction(Micros start, Temporaries temporaries)
+      : start_(start), temporaries_(std::move(temporaries)) {}
 
   Micros start() const { return start_; }
+  // As they were at the start. Unlike rows, they are made and dropped at once.
+  const Temporaries& temporaries() const { return temporaries_; }
   // `latest` as this transaction sees it.
   Result<catalog::Table> Read(Context& context, catalog::Table latest);
   // Takes the right to delete the table's rows, until the end. It is `kWriteConflict` if another
@@ -28,9 +32,11 @@ class Transaction {
   struct Written {
     catalog::Table base;
     storage::VersionPtr working;
+    storage::Updates updates;
   };
 
   Micros start_;
+  Temporaries temporaries_;
   std::map<catalog::TableName, Written> written_;
   std::map<catalog::TableName, TableLock> claims_;
 };

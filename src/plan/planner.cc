@@ -8,6 +8,7 @@
 #include "catalog/table.h"
 #include "plan/scan_filters.h"
 #include "plan/unused_columns.h"
+#include "plan/used_leaves.h"
 #include "sql/tree_walk.h"
 
 namespace tarn::plan {
@@ -39,21 +40,36 @@ class Scan {
 
   Status CheckRequiredFilter() const {
     if (!table_->require_partition_filter || table_->partition_keys.empty()) return Ok();
-    std::vector<int> keys;
-    for (size_t i = 0; i < fields().size(); ++i) {
-      if (std::ranges::count(table_->partition_keys, fields()[i]) != 0)
-        keys.push_back(relation_.columns[i].id);
-    }
-    if (std::ranges::any_of(
-            filters_, [&](const ExprPtr& filter) { return CanPrune(filter, keys, KeyReach()); }))
-      return Ok();
+    const std::vector<KeyColumn> keys = KeyColumns(table_->partition_keys);
+    if (!PartitionObstacle(filters_, keys, KeyReach())) return Ok();
     std::vector<std::string> names;
-    for (const size_t key : table_->partition_keys)
-      names.push_back(Format("'{}'", table_->schema[key].name));
+    for (const KeyColumn& key : keys) names.push_back(Format("'{}'", key.name));
     return QueryError(
         "Cannot query over table '{}' without a filter over column(s) {} that can be used "
         "for partition elimination",
         table_->name, Join(names, ", "));
+  }
+
+  // Adds what its partitioning and its clustering do for it, given how many shards it `kept`.
+  void Explain(size_t kept, std::vector<Pruning>& prunings) const {
+    const auto add = [&](std::span<const KeyColumn> keys) -> Pruning& {
+      Pruning& pruning = prunings.emplace_back(table_);
+      for (const KeyColumn& key : keys) pruning.columns.push_back(key.name);
+      return pruning;
+    };
+    if (const auto keys = KeyColumns(table_->partition_keys); !keys.empty()) {
+      Pruning& pruning = add(keys);
+      pruning.shards_read = kept;
+      if (kept == table_->shards.size()) {
+        pruning.obstacle =
+            PartitionObstacle(filters_, keys, KeyReach())
+                .value_or(Obstacle{
+                    "ALL_MATCH",
+                    "The filter can prune, but every partition may hold rows that match it."});
+      }
+    }
+    if (const auto keys = KeyColumns(table_->clustering); !keys.empty())
+      add(keys).obstacle = ClusteringObstacle(filters_, keys);
   }
 
   std::vector<size_t> KeptShards() const {
@@ -94,6 +110,16 @@ class Scan {
     const auto column = std::ranges::find(relation_.columns, id, &sql::ColumnDef::id);
     if (column == relation_.columns.end()) return std::nullopt;
     return fields()[column - relation_.columns.begin()];
+  }
+
+  std::vector<KeyColumn> KeyColumns(std::span<const size_t> positions) const {
+    std::vector<KeyColumn> keys;
+    for (const size_t position : positions) {
+      KeyColumn& key = keys.emplace_back(table_->schema[position].name);
+      if (const auto read = std::ranges::find(fields(), position); read != fields().end())
+        key.id = relation_.columns[read - fields().begin()].id;
+    }
+    return keys;
   }
 
   Reach KeyReach() const {
@@ -150,12 +176,14 @@ class Planner {
   Result<Plan> Run(const RelationPtr& root) {
     const std::vector<Scan> scans = FindScans(root);
     for (const Scan& scan : scans) ++scan_counts_[scan.table().get()];
+    if (!options_.check_only) FindLeaves(root, scans);
     std::vector<std::vector<size_t>> kept;
     for (const Scan& scan : scans) {
       if (scan.table()->authorize) TARN_CHECK(scan.table()->authorize(scan.fields()));
       TARN_CHECK(scan.CheckRequiredFilter());
       TARN_CHECK(Estimate(scan, kept.emplace_back(options_.check_only ? std::vector<size_t>()
                                                                       : scan.KeptShards())));
+      if (!options_.check_only) scan.Explain(kept.back().size(), plan_.prunings);
     }
     if (options_.approve) TARN_CHECK(options_.approve(plan_.uses));
     if (options_.dry_run || options_.check_only) return std::move(plan_);
@@ -165,6 +193,38 @@ class Planner {
   }
 
  private:
+  void FindLeaves(const RelationPtr& root, const std::vector<Scan>& scans) {
+    std::optional<std::unordered_map<int, Leaves>> used;
+    for (const Scan& scan : scans) {
+      for (size_t i = 0; i < scan.fields().size(); ++i) {
+        const sql::ColumnDef& column = scan.relation().columns[i];
+        const size_t count = CountLeaves(column.type);
+        if (count < 2) continue;
+        if (!used) used = FindUsedLeaves(root);
+        Leaves& own = (*used)[column.id];
+        own.resize(count);
+        AddLeaves(own, leaves_[{scan.table().get(), scan.fields()[i]}]);
+      }
+    }
+    // Even to count an array's elements takes one leaf.
+    for (auto& [field, leaves] : leaves_) {
+      if (std::ranges::count(leaves, true) == 0) leaves[0] = true;
+    }
+  }
+
+  int64_t BytesOf(const Scan& scan, const Piece& piece, size_t position) const {
+    const Field& field = scan.table()->schema[position];
+    const int64_t whole = catalog::LiveBytes(*piece.source, piece.deleted, field);
+    const auto leaves = leaves_.find({scan.table().get(), position});
+    if (leaves == leaves_.end() || whole == 0) return whole;
+    const std::optional<ColumnStatistics> known = piece.source->Statistics(field);
+    if (known->leaf_bytes.size() != leaves->second.size()) return whole;
+    Int128 read = 0;
+    for (size_t i = 0; i < known->leaf_bytes.size(); ++i)
+      read += leaves->second[i] ? known->leaf_bytes[i] : 0;
+    return static_cast<int64_t>(read * whole / known->logical_bytes);
+  }
+
   TableUse& UseOf(const Scan& scan) {
     const auto use = std::ranges::find(plan_.uses, scan.table(), &TableUse::table);
     return use != plan_.uses.end() ? *use : plan_.uses.emplace_back(scan.table());
@@ -185,9 +245,7 @@ class Planner {
   int64_t Count(Tally tally, const Scan& scan, const Located& at) {
     int64_t bytes = 0;
     for (const size_t field : Uncounted(tally, scan, at.shard, at.index)) {
-      if (scan.IsStored(at.piece, field))
-        bytes +=
-            catalog::LiveBytes(*at.piece.source, at.piece.deleted, scan.table()->schema[field]);
+      if (scan.IsStored(at.piece, field)) bytes += BytesOf(scan, at.piece, field);
     }
     return bytes;
   }
@@ -257,6 +315,7 @@ class Planner {
   Plan plan_;
   std::map<std::tuple<Tally, const ScanTable*, size_t, size_t>, std::vector<size_t>> counted_;
   std::map<const ScanTable*, int> scan_counts_;
+  std::map<std::pair<const ScanTable*, size_t>, Leaves> leaves_;  // over all scans of a field
   std::map<const Scan*, std::vector<Located>> opened_;
   std::map<const Relation*, RelationPtr> bound_;
   const sql::Rewriter replace_{[this](const ExprPtr& expr) { return Replace(expr); },

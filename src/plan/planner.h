@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "plan/obstacles.h"
 #include "plan/scan_table.h"
 #include "sql/tree.h"
 
@@ -23,9 +24,18 @@ struct TableUse {
   std::optional<int64_t> clustered_rows = 0;
 };
 
+// How one scan fared with its table's partitioning, or with its clustering.
+struct Pruning {
+  std::shared_ptr<const ScanTable> table;
+  std::vector<std::string> columns;
+  std::optional<size_t> shards_read;  // absent for clustering
+  std::optional<Obstacle> obstacle;   // why it skips nothing
+};
+
 struct Plan {
   sql::RelationPtr relation;  // nullptr in a dry run
   std::vector<TableUse> uses;
+  std::vector<Pruning> prunings;
 };
 
 struct PlanOptions {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "catalog/names.h"
 #include "sql/table.h"
 #include "storage/row_set.h"
 #include "values/column_source.h"
@@ -44,6 +45,7 @@ struct Shard {
 
 // Every sql::Table that reaches the plan is one of these.
 struct ScanTable : sql::Table {
+  catalog::TableName id;  // of one that is billed
   std::vector<Shard> shards;
   // Positions in `schema`.
   std::vector<size_t> partition_keys;

@@ -64,6 +64,13 @@ struct Routine {
   std::shared_ptr<Environment> environment;
 };
 
+// What APPENDS or CHANGES asks for. An absent time is the table's creation, or now.
+struct ChangeRange {
+  bool appends;
+  std::optional<Timestamp> start;
+  std::optional<Timestamp> end;
+};
+
 // Errors from here are passed on as they are, so that a missing table is `notFound`.
 class Environment {
  public:
@@ -71,6 +78,10 @@ class Environment {
 
   // `as_of` is FOR SYSTEM_TIME AS OF.
   virtual Result<TableBinding> FindTable(Path path, std::optional<Timestamp> as_of) = 0;
+  // The rows that have changed in a table, with the _CHANGE_ columns.
+  virtual Result<TableBinding> FindChanges(Path /*path*/, const ChangeRange& /*range*/) {
+    return QueryError("A table's change history cannot be read here");
+  }
   // The table that a DML statement changes. It has a `row_id`.
   virtual Result<TablePtr> FindTarget(Path path) = 0;
   // A user-defined routine, or nullptr.

@@ -23,6 +23,10 @@ constexpr char kEntry = 's';
 constexpr int64_t kRedefined = 1;
 constexpr int64_t kWasDefined = 2;
 
+// Flags of a step's entry. After kUpdates come the rows that it superseded.
+constexpr int64_t kEndsUse = 1;
+constexpr int64_t kUpdates = 2;
+
 std::string EncodeEntry(const LiveSegment& live) {
   std::string out;
   PutInteger(out, static_cast<int64_t>(live.segment->id()));
@@ -53,6 +57,27 @@ void Walk(const Version& base, const Difference& difference, Keep keep, Put put)
   }
 }
 
+std::vector<uint32_t> RowsOutside(const RowSet& set, const Segment& segment) {
+  std::vector<uint32_t> rows;
+  set.Complement(0, segment.rows(), rows);
+  return rows;
+}
+
+// Adds the rows that `before` has and `after`, if there is one, does not.
+void AddDeletions(Micros time, const LiveSegment& before, const std::optional<LiveSegment>& after,
+                  const RowSet& superseded, std::vector<Change>& changes) {
+  const Segment& segment = *before.segment;
+  const auto add = [&](Change::Kind kind, RowSet others) {
+    if (others.size() < segment.rows())
+      changes.push_back({kind, time, before.segment, std::move(others)});
+  };
+  const RowSet others =
+      after ? before.deleted.With(RowsOutside(after->deleted, segment)) : before.deleted;
+  const RowSet not_updated = others.With(RowsOutside(superseded, segment));
+  add(Change::Kind::kDeleteForUpdate, not_updated);
+  add(Change::Kind::kDelete, others.With(RowsOutside(not_updated, segment)));
+}
+
 }  // namespace
 
 Result<Difference> Resolve(const Version& base, const TableEdit& edit, Micros time) {
@@ -64,7 +89,7 @@ Result<Difference> Resolve(const Version& base, const TableEdit& edit, Micros ti
   const bool all = edit.drop || edit.truncate;
   const bool any = all || !truncated.empty() || !unmatched.empty();
 
-  Difference difference;
+  Difference difference{.updates = edit.updates};
   std::multimap<uint64_t, size_t> vacated;  // by segment: an index into `changed`
   for (size_t position = 0; any && position < base.segments.size(); ++position) {
     const LiveSegment& live = base.segments[position];
@@ -111,6 +136,8 @@ struct History::Undo {
     uint64_t place;
     std::string before;  // empty if the step made the place
     bool ends_use;       // the step took that segment out of this place
+    // Set if an update made the place, or deleted these rows from it.
+    std::optional<std::string> superseded;
   };
 
   static Undo Decode(std::string_view key, std::string_view value) {
@@ -121,8 +148,11 @@ struct History::Undo {
               .flags = in.Integer(),
               .definition = std::string(in.Bytes())};
     while (!in.rest().empty()) {
-      undo.entries.push_back(
-          {static_cast<uint64_t>(in.Integer()), std::string(in.Bytes()), in.Integer() != 0});
+      Entry entry{static_cast<uint64_t>(in.Integer()), std::string(in.Bytes())};
+      const int64_t flags = in.Integer();
+      entry.ends_use = (flags & kEndsUse) != 0;
+      if ((flags & kUpdates) != 0) entry.superseded = in.Bytes();
+      undo.entries.push_back(std::move(entry));
     }
     return undo;
   }
@@ -135,7 +165,8 @@ struct History::Undo {
     for (const Entry& entry : entries) {
       PutInteger(out, static_cast<int64_t>(entry.place));
       PutBytes(out, entry.before);
-      PutInteger(out, entry.ends_use ? 1 : 0);
+      PutInteger(out, (entry.ends_use ? kEndsUse : 0) | (entry.superseded ? kUpdates : 0));
+      if (entry.superseded) PutBytes(out, *entry.superseded);
     }
     return out;
   }
@@ -208,6 +239,10 @@ Head History::Stage(WriteBatch& batch, const Head& head, const Difference& diffe
     const LiveSegment& before = base.segments[position];
     const bool ends_use = !after || after->segment != before.segment;
     undo.entries.push_back({place, EncodeEntry(before), ends_use});
+    if (const auto rows = difference.updates.superseded.find(before.segment->id());
+        rows != difference.updates.superseded.end()) {
+      undo.entries.back().superseded = RowSet().With(rows->second).Encode();
+    }
     after ? batch.Put(entry_key(place), EncodeEntry(*after)) : batch.Erase(entry_key(place));
     if (after && ends_use) segments_.AddUse(batch, after->segment, place);
   }
@@ -219,6 +254,8 @@ Head History::Stage(WriteBatch& batch, const Head& head, const Difference& diffe
   for (const LiveSegment& live : difference.appended) {
     const uint64_t place = next.places.emplace_back(segments_.NextId());
     undo.entries.push_back({place, "", false});
+    if (difference.updates.segments.contains(live.segment->id()))
+      undo.entries.back().superseded = "";
     batch.Put(entry_key(place), EncodeEntry(live));
     segments_.AddUse(batch, live.segment, place);
   }
@@ -292,6 +329,36 @@ Result<std::vector<Micros>> History::Times(const Head& head) const {
   for (const Undo& undo : steps) add(undo.earlier_time);
   add(head.version->time);
   return times;
+}
+
+Result<std::vector<Change>> History::Changes(const Head& head, Micros from,
+                                             bool inserts_only) const {
+  TARN_TRY(const auto steps, Steps(from, [&](const Undo& undo) { return undo.step <= head.step; }));
+  // What each place held after the step at hand, going back from the head.
+  std::unordered_map<uint64_t, std::optional<LiveSegment>> places;
+  for (size_t i = 0; i < head.places.size(); ++i)
+    places[head.places[i]] = head.version->segments[i];
+  std::vector<Change> changes;
+  for (auto undo = steps.rbegin(); undo != steps.rend(); ++undo) {
+    const bool compaction = undo->earlier_time == undo->time;
+    for (const Undo::Entry& entry : undo->entries) {
+      std::optional<LiveSegment>& held = places[entry.place];
+      if (entry.before.empty()) {
+        if (compaction || !held || (inserts_only && entry.superseded)) continue;
+        changes.push_back({entry.superseded ? Change::Kind::kUpdate : Change::Kind::kInsert,
+                           undo->time, held->segment, held->deleted});
+        continue;
+      }
+      TARN_TRY(LiveSegment before, DecodeEntry(entry.before, segments_));
+      if (!compaction && !inserts_only) {
+        TARN_TRY(const RowSet superseded, RowSet::Decode(entry.superseded.value_or("")));
+        AddDeletions(undo->time, before, held, superseded, changes);
+      }
+      held = std::move(before);
+    }
+    if (undo->flags == kRedefined) break;  // it made the table
+  }
+  return changes;
 }
 
 Result<bool> History::Forget(WriteBatch& batch, Micros horizon) const {

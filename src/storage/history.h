@@ -21,6 +21,7 @@ struct Difference {
   // By position in the version, in order: what stands there afterwards, if anything.
   std::vector<std::pair<size_t, std::optional<LiveSegment>>> changed;
   std::vector<LiveSegment> appended;
+  Updates updates;
 };
 
 // `kWriteConflict` if the edit's `removed` does not match. Segments that it adds or changes are
@@ -44,6 +45,8 @@ class History {
   // The newest version at or before `time`, or nullptr if it is forgotten.
   Result<VersionPtr> Rewind(const Head& head, Micros time) const;
   Result<std::vector<Micros>> Times(const Head& head) const;
+  // See TableStore::Changes.
+  Result<std::vector<Change>> Changes(const Head& head, Micros from, bool inserts_only) const;
 
   // Stages forgetting some of the versions that were superseded before `horizon`. False if there
   // are none.

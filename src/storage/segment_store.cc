@@ -16,6 +16,9 @@ using formats::PutInteger;
 
 constexpr uint64_t kIdsReservedAtOnce = 1 << 20;
 
+// In place of a column's size: that of each of its leaves follows.
+constexpr int64_t kSizedByLeaf = -1;
+
 std::string EncodeRecord(const SegmentRecord& record) {
   std::string out;
   PutBytes(out, record.file ? record.file->name() : "");
@@ -29,7 +32,9 @@ std::string EncodeRecord(const SegmentRecord& record) {
     PutInteger(out, column.field_id);
     formats::PutType(out, column.type());
     PutInteger(out, column.statistics.null_count);
-    PutInteger(out, column.statistics.logical_bytes);
+    const std::vector<int64_t>& leaves = column.statistics.leaf_bytes;
+    PutInteger(out, leaves.empty() ? column.statistics.logical_bytes : kSizedByLeaf);
+    for (const int64_t bytes : leaves) PutInteger(out, bytes);
     bounds.columns.push_back(column.statistics.min.column());
     bounds.columns.push_back(column.statistics.max.column());
   }
@@ -51,6 +56,11 @@ std::optional<SegmentRecord> DecodeRecord(std::string_view bytes, DataFiles& fil
     types.insert(types.end(), 2, formats::ReadType(in));
     column.statistics.null_count = in.Integer();
     column.statistics.logical_bytes = in.Integer();
+    if (column.statistics.logical_bytes != kSizedByLeaf) continue;
+    column.statistics.logical_bytes = 0;
+    for (size_t leaf = CountLeaves(types.back()); leaf > 0; --leaf) {
+      column.statistics.logical_bytes += column.statistics.leaf_bytes.emplace_back(in.Integer());
+    }
   }
   Result<Batch> bounds = formats::DecodeBatch(in.rest(), types);
   if (!bounds.ok()) return std::nullopt;
@@ -130,6 +140,7 @@ std::optional<ColumnStatistics> StoredSegment::Statistics(const Field& field) co
   }
   ColumnStatistics statistics = record_.columns[*column].statistics;
   if (statistics.min.type() == field.type) return statistics;
+  statistics.leaf_bytes.clear();
   statistics.min = ConvertBound(statistics.min, field.type);
   statistics.max = ConvertBound(statistics.max, field.type);
   if (!statistics.min.is_null()) {

@@ -161,6 +161,13 @@ Result<std::vector<Micros>> TableStore::History(const std::string& table) {
   return impl_->HistoryOf(table).Times(*head);
 }
 
+Result<std::vector<Change>> TableStore::Changes(const std::string& table, Micros from,
+                                                bool inserts_only) {
+  const std::shared_lock lock(impl_->rewind_mutex);
+  TARN_TRY(const HeadPtr head, impl_->HeadOf(table));
+  return impl_->HistoryOf(table).Changes(*head, from, inserts_only);
+}
+
 Result<VersionPtr> TableStore::Stage(WriteBatch& batch, const std::string& table,
                                      const TableEdit& edit) {
   TARN_TRY(const HeadPtr head, impl_->HeadOf(table));

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +47,20 @@ struct Version {
 
 using VersionPtr = std::shared_ptr<const Version>;
 
+// The part of an edit that updates rows, rather than inserting or deleting them. By segment id.
+struct Updates {
+  std::set<uint64_t> segments;                           // those that hold the rows' new forms
+  std::map<uint64_t, std::vector<uint32_t>> superseded;  // their old forms, if those are wanted
+};
+
+// Rows of one segment that a commit added or deleted.
+struct Change {
+  enum class Kind { kInsert, kUpdate, kDelete, kDeleteForUpdate } kind;
+  Micros time;
+  SegmentPtr segment;
+  RowSet others;  // the segment's rows that are no part of it
+};
+
 struct TableEdit {
   std::optional<std::string> definition;  // a new one
   bool drop = false;                      // the table is gone, and all its rows
@@ -55,6 +71,7 @@ struct TableEdit {
   std::vector<LiveSegment> removed;
   // New segments, another table's, or removed ones with more rows deleted, which keep their place.
   std::vector<LiveSegment> added;
+  Updates updates;
 };
 
 // `base` after `edit`, at `time`; `kWriteConflict` if `removed` does not match. Stores nothing.
@@ -88,6 +105,8 @@ class TableStore {
   Result<VersionPtr> At(const std::string& table, Micros time);
   // The times of the retained versions, oldest first.
   Result<std::vector<Micros>> History(const std::string& table);
+  // What the commits from `from` on have done since the table was last dropped, newest first.
+  Result<std::vector<Change>> Changes(const std::string& table, Micros from, bool inserts_only);
 
   // Adds the next version to a commit that is being staged, at most once a table, and returns it.
   // Its cost does not grow with the table's history.

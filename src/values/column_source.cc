@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "values/column_builder.h"
 
@@ -66,16 +67,52 @@ std::pair<size_t, size_t> Extremes(const Column& column) {
                   [&](size_t a, size_t b) { return Compare({column, a}, {column, b}) < 0; });
 }
 
+// Appends the size of each leaf of `column` in these rows.
+void AddLeafBytes(const Column& column, std::vector<uint32_t> rows, std::vector<int64_t>& sizes) {
+  if (column.validity != nullptr)
+    std::erase_if(rows, [&](uint32_t row) { return column.IsNull(row); });
+  if (column.type.Is(TypeKind::kStruct)) {
+    for (size_t i = 0; i < column.type.fields().size(); ++i)
+      AddLeafBytes(column.children[i], rows, sizes);
+  } else if (column.type.Is(TypeKind::kArray)) {
+    std::vector<uint32_t> elements;
+    for (const uint32_t row : rows) {
+      const auto [first, length] = column.As<ArrayEntry>()[row];
+      for (size_t i = 0; i < length; ++i) elements.push_back(static_cast<uint32_t>(first + i));
+    }
+    AddLeafBytes(column.children[0], std::move(elements), sizes);
+  } else {
+    int64_t& bytes = sizes.emplace_back();
+    for (const uint32_t row : rows) bytes += LogicalBytes(Cell(column, row));
+  }
+}
+
 }  // namespace
 
 ColumnSourcePtr MakeMemorySource(Schema schema, Batch batch) {
   return std::make_shared<const MemorySource>(std::move(schema), std::move(batch));
 }
 
+size_t CountLeaves(const Type& type) {
+  if (!type.Is(TypeKind::kStruct) && !type.Is(TypeKind::kArray)) return 1;
+  size_t leaves = 0;
+  for (const StructField& field : type.fields()) leaves += CountLeaves(field.type);
+  return leaves;
+}
+
 ColumnStatistics ComputeStatistics(const Column& column) {
   constexpr size_t kLongestBound = 256;
   const Value null = Value::Null(column.type);
-  ColumnStatistics statistics{.logical_bytes = LogicalBytes(column), .min = null, .max = null};
+  ColumnStatistics statistics{.min = null, .max = null};
+  if (CountLeaves(column.type) > 1) {
+    std::vector<uint32_t> rows(column.size);
+    std::iota(rows.begin(), rows.end(), 0);
+    AddLeafBytes(column, std::move(rows), statistics.leaf_bytes);
+    statistics.logical_bytes =
+        std::reduce(statistics.leaf_bytes.begin(), statistics.leaf_bytes.end());
+  } else {
+    statistics.logical_bytes = LogicalBytes(column);
+  }
   for (size_t row = 0; column.validity != nullptr && row < column.size; ++row) {
     statistics.null_count += column.IsNull(row) ? 1 : 0;
   }

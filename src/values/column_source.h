@@ -31,7 +31,12 @@ struct ColumnStatistics {
   // (nested types, JSON, GEOGRAPHY, long text).
   Value min;
   Value max;
+  // `logical_bytes` for each of the type's leaves, if it has several and they are known.
+  std::vector<int64_t> leaf_bytes;
 };
+
+// The fields, at all depths and through arrays, that are not STRUCTs; 1 for any other type.
+size_t CountLeaves(const Type& type);
 
 // An immutable run of rows whose columns can be read one at a time. Thread-safe.
 class ColumnSource {

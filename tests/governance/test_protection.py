@@ -91,6 +91,7 @@ def test_a_session_cannot_bend_a_policy(project, editor):
 def test_filtered_rows_have_no_other_way_out(project, north_only, bucket):
     others = [
         lambda: north_only.run(f"FROM guests {NOW}"),
+        lambda: north_only.run("FROM APPENDS(TABLE guests)"),
         lambda: north_only.run("TRUNCATE TABLE guests"),
         lambda: north_only.run("DROP ALL ROW ACCESS POLICIES ON guests"),
     ]
@@ -170,6 +171,7 @@ def test_a_tagged_column_is_closed_even_to_the_owner(project, editor, tag, bucke
         "SELECT email FROM f()",
         "SELECT email FROM m",
         f"SELECT email FROM guests {NOW}",
+        "SELECT email FROM APPENDS(TABLE guests)",
         "SELECT 1 FROM guests WHERE email = 'odd'",
     ]
     for who in [project, editor]:

@@ -9,6 +9,8 @@ from support.server import ApiError
 
 QUERIES = int(os.environ.get("TARN_QUERIES", "120"))
 ROWS = [(1, [2, 1, 2]), (2, []), (None, [3]), (2, [0, 1])]
+# The engine cannot decorrelate these in its usual way.
+HARD_SEEDS = [1064, 2838, 5930, 5957]
 SETUP = f"""
 CREATE TABLE t AS SELECT * FROM UNNEST(ARRAY<STRUCT<n INT64, a ARRAY<INT64>>>{ROWS});
 CREATE FUNCTION d.twice(x INT64) AS (x + x);
@@ -269,7 +271,7 @@ class Generator:
 def test_nested_queries_agree_with_python(project):
     project.run(SETUP)
     faults = []
-    for seed in range(QUERIES):
+    for seed in [*range(QUERIES), *HARD_SEEDS]:
         value, value_of = Generator(seed).number(["n", "a"], 2 + seed % 3)
         sql = f"SELECT {value} FROM t"
         expected = sorted((value_of({"n": n, "a": a}) for n, a in ROWS), key=order)

@@ -281,3 +281,37 @@ def test_a_javascript_aggregate(project):
         f"CREATE AGGREGATE FUNCTION d.total(x FLOAT64) RETURNS FLOAT64 LANGUAGE js AS '''{code}'''"
     )
     assert project.rows("SELECT d.total(x) FROM UNNEST([1.5, 2]) AS x") == [(3.5,)]
+
+
+def test_a_session_is_listed_and_can_be_aborted_from_outside(project):
+    session = project.run("SELECT 1", createSession=True).job["statistics"]["sessionInfo"]
+    listed = "SELECT session_id, is_active FROM `region-us`.INFORMATION_SCHEMA.SESSIONS_BY_USER"
+    assert project.rows(listed) == [(session["sessionId"], True)]
+    project.run(f"CALL BQ.ABORT_SESSION('{session['sessionId']}')")
+    assert project.rows(listed) == [(session["sessionId"], False)]
+
+
+SPIN = "CREATE TEMP FUNCTION spin(x FLOAT64) RETURNS FLOAT64 LANGUAGE js AS 'for (;;);';"
+
+
+@pytest.mark.parametrize("query", ["SELECT spin(1)", "SELECT spin(x) FROM UNNEST([1, 2]) x"])
+def test_a_javascript_call_stops_with_its_job(project, query):
+    with pytest.raises(ApiError, match="Job timed out"):
+        project.job({"query": {"query": SPIN + query}, "jobTimeoutMs": "100"})
+
+
+def test_a_script_limits_each_of_its_statements(project):
+    with pytest.raises(ApiError, match="Statement timed out"):
+        project.run(SPIN + "SELECT 1; SELECT spin(1)", scriptOptions={"statementTimeoutMs": "100"})
+    script = "CREATE TEMP TABLE t AS SELECT 1 AS n; SELECT n FROM t; SELECT n FROM t"
+    assert project.rows(script, scriptOptions={"statementByteBudget": 10 << 20}) == [(1,)]
+    with pytest.raises(ApiError, match="bytesBilledLimitExceeded"):
+        project.run(script, scriptOptions={"statementByteBudget": 1000})
+
+
+def test_a_procedure_cancels_a_job(project):
+    endless = {"configuration": {"query": {"query": "LOOP END LOOP"}}}
+    job = project.call("POST", "jobs", endless)["jobReference"]["jobId"]
+    project.run(f"CALL BQ.JOBS.CANCEL('{project.id}.{job}')")
+    with pytest.raises(ApiError, match="stopped"):
+        project.call("GET", f"queries/{job}")

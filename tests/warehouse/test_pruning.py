@@ -179,3 +179,65 @@ def test_a_result_is_readable_as_a_table(project):
     job = project.run("SELECT 41 AS n").job
     table = job["configuration"]["query"]["destinationTable"]
     assert project.rows(f"SELECT n + 1 FROM `{table['datasetId']}.{table['tableId']}`") == [(42,)]
+
+
+@pytest.mark.parametrize(
+    ("condition", "cause", "words"),
+    [
+        ("n > 0", "NO_FILTER", "no filter on the partitioning column picked"),
+        ("EXTRACT(MONTH FROM DATE(picked)) + 1 = 10", "FUNCTION", "in EXTRACT"),
+        ("CAST(picked AS STRING) > '2025-09-04'", "FUNCTION", "in a cast to STRING"),
+        ("picked > (SELECT TIMESTAMP '2025-09-04' FROM UNNEST([1]))", "SUBQUERY", "a subquery"),
+        ("picked > TIMESTAMP_SECONDS(n)", "OTHER_COLUMN", "another column"),
+        ("picked > '2025-09-04' OR n = 1", "OR", "joined by OR"),
+        ("CAST(picked AS STRING) LIKE '2025%'", "OPERATOR", "with LIKE"),
+        ("picked > TIMESTAMP_SECONDS(CAST(RAND() AS INT64))", "NOT_CONSTANT", "not known"),
+        ("picked > '2020-01-01'", "ALL_MATCH", "every partition"),
+    ],
+)
+def test_a_job_says_why_a_filter_did_not_prune(orchard, condition, cause, words):
+    answer = orchard.run(f"SELECT COUNT(n) FROM picks WHERE {condition}", dry_run=True)
+    [scan] = answer.statistics["scanPruning"]
+    assert (scan["pruned"], scan["cause"]) == (False, cause)
+    assert words in scan["explanation"]
+
+
+def test_a_job_reports_on_partitioning_and_clustering_apart(project):
+    project.run("""
+        CREATE TABLE sorted PARTITION BY day CLUSTER BY farm, tree AS
+        SELECT DATE '2025-09-01' + n AS day, n AS farm, n AS tree FROM UNNEST([0, 1, 2]) n
+    """)
+    query = "SELECT * FROM sorted WHERE day = '2025-09-02' AND "
+    days, blocks = project.run(query + "tree = 1").statistics["scanPruning"]
+    assert days == {
+        "table": project.table("sorted"),
+        "kind": "PARTITIONING",
+        "columns": ["day"],
+        "pruned": True,
+        "partitionsRead": "1",
+        "partitionsTotal": "3",
+    }
+    assert (blocks["kind"], blocks["cause"]) == ("CLUSTERING", "NOT_LEADING_COLUMN")
+    assert project.run(query + "farm = 1").statistics["scanPruning"][1]["pruned"]
+
+
+@pytest.mark.parametrize(
+    ("query", "size"),
+    [
+        ("SELECT tree FROM plots", 8 + 7 + 2 * 8 + 2),
+        ("SELECT tree.age FROM plots", 8),
+        ("SELECT t.kind FROM (SELECT IF(RAND() < 2, tree, NULL) AS t FROM plots)", 7),
+        ("SELECT crop.kilos FROM plots, UNNEST(tree.crops) crop", 2 * 8),
+        ("SELECT (SELECT COUNT(*) FROM UNNEST(tree.crops) WHERE ripe) FROM plots", 2),
+        ("SELECT tree.crops[0].ripe FROM plots WHERE tree.age > 0", 2 + 8),
+        ("WITH w AS (FROM plots) SELECT a.tree.age, b.tree.kind FROM w a, w b", 8 + 7),
+        ("SELECT tree.age FROM (FROM plots |> UNION ALL (FROM plots))", 8),
+        ("SELECT tree.age FROM (SELECT DISTINCT tree FROM plots)", 8 + 7 + 2 * 8 + 2),
+    ],
+)
+def test_only_the_leaves_that_are_read_are_billed(project, query, size):
+    project.run("""
+        CREATE TABLE plots AS SELECT STRUCT(9 AS age, 'plums' AS kind,
+            [STRUCT(4 AS kilos, TRUE AS ripe), (5, FALSE)] AS crops) AS tree
+    """)
+    assert project.run(query, dry_run=True).bytes_processed == size

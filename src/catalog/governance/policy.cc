@@ -259,6 +259,16 @@ bool Authorizes(const Resource& dataset, std::string_view reader) {
          });
 }
 
+std::string_view RoleOfRoutine(const Resource& dataset, std::string_view routine) {
+  for (const Json& entry : ArrayAt(dataset.document, "access")) {
+    const std::string_view role = StringAt(entry.as_object(), "role");
+    if (role.starts_with("roles/bigquery.routine") && entry.as_object().contains("routine") &&
+        AuthorizedBy(entry.as_object()) == routine)
+      return role;
+  }
+  return {};
+}
+
 void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch,
                             std::string_view routine, std::string_view by) {
   for (const ResourcePtr& project : resources.List("projects").items) {

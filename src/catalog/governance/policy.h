@@ -31,6 +31,8 @@ Status ValidatePrincipal(std::string_view member);
 Status NormalizeAccessList(const ResourceStore& resources, JsonObject& dataset);
 // True if the dataset's access list authorizes the view or routine with this resource name.
 bool Authorizes(const Resource& dataset, std::string_view reader);
+// The role, such as routineDataEditor, with which it authorizes a procedure; empty if none.
+std::string_view RoleOfRoutine(const Resource& dataset, std::string_view routine);
 
 // Takes a routine out of every access list: one whose body changes must be authorized again.
 void WithdrawAuthorizations(ResourceStore& resources, storage::WriteBatch& batch,

@@ -44,6 +44,18 @@ constexpr PredefinedRole kRoles[] = {
      "resourcemanager.projects.getIamPolicy "
      "resourcemanager.folders.get resourcemanager.folders.list resourcemanager.organizations.get"},
 
+    {"roles/bigquery.routineMetadataViewer",
+     "bigquery.datasets.get bigquery.tables.get bigquery.tables.list bigquery.routines.get "
+     "bigquery.routines.list"},
+    {"roles/bigquery.routineDataViewer",
+     "roles/bigquery.routineMetadataViewer bigquery.tables.getData bigquery.tables.export "
+     "bigquery.tables.createSnapshot"},
+    {"roles/bigquery.routineDataEditor",
+     "roles/bigquery.routineDataViewer bigquery.tables.create bigquery.tables.update "
+     "bigquery.tables.updateData bigquery.tables.delete bigquery.tables.restoreSnapshot "
+     "bigquery.tables.createIndex bigquery.tables.deleteIndex bigquery.routines.create "
+     "bigquery.routines.update bigquery.routines.delete"},
+    {"roles/bigquery.routineAdmin", "roles/bigquery.routineDataEditor"},
     {"roles/bigquery.metadataViewer",
      "bigquery.datasets.get bigquery.datasets.getIamPolicy bigquery.tables.get "
      "bigquery.tables.list bigquery.tables.getIamPolicy "

@@ -126,11 +126,12 @@ size_t RowsToScan(const Lowered& query) {
 class Execution final : public Work {
  public:
   Execution(Session& session, const Lowered& query, std::span<const Type> types,
-            const BatchSink& sink)
+            const BatchSink& sink, const Cancellation* cancellation)
       : context_(session.context),
         scheduler_(duckdb::TaskScheduler::GetScheduler(context_)),
         query_(query),
         sink_(sink),
+        cancellation_(cancellation),
         large_(RowsToScan(query) >= kLargeRows) {
     session.query = &query;
     MeasureStages(context_);
@@ -143,16 +144,15 @@ class Execution final : public Work {
   }
 
   void Start() override {
-    try {
-      pending_ = context_.PendingQuery(query_.sql, false);
-      if (pending_->HasError()) {
-        error_ = pending_->GetErrorObject();
-      } else {
-        executor_ = &context_.GetExecutor();
-      }
-    } catch (const std::exception& exception) {
-      error_ = duckdb::ErrorData(exception);
-    }
+    const Cancellation::Current current(cancellation_);
+    Plan();
+    // DuckDB can lose the column that numbers the outer rows of nested subqueries over a list.
+    // With its optimizer off it needs no such column.
+    if (!error_.HasError() || error_.RawMessage().find("delim_index") == std::string::npos) return;
+    error_ = {};
+    context_.config.enable_optimizer = false;
+    Plan();
+    context_.config.enable_optimizer = true;
   }
 
   bool IsLarge() const override { return large_; }
@@ -166,6 +166,7 @@ class Execution final : public Work {
   void Interrupt() override { context_.Interrupt(); }
 
   void RunTasks(Micros deadline, const std::function<void()>& ask_for_help) override {
+    const Cancellation::Current current(cancellation_);
     duckdb::ProducerToken& token = executor_->GetToken();
     duckdb::shared_ptr<duckdb::Task> task;
     while (task != nullptr || scheduler_.GetTaskFromProducer(token, task)) {
@@ -191,7 +192,7 @@ class Execution final : public Work {
   }
 
   // Ends the query, leaving the session ready for another.
-  Result<std::vector<Stage>> Finish(const Cancellation* cancellation) {
+  Result<std::vector<Stage>> Finish() {
     std::vector<Stage> stages;
     try {
       if (executor_ != nullptr) {
@@ -204,7 +205,7 @@ class Execution final : public Work {
     }
     TARN_CHECK(delivery_);
     if (!error_.HasError()) return stages;
-    if (cancellation != nullptr) TARN_CHECK(cancellation->Check());
+    if (cancellation_ != nullptr) TARN_CHECK(cancellation_->Check());
     return Translate(error_);
   }
 
@@ -218,10 +219,24 @@ class Execution final : public Work {
  private:
   static constexpr size_t kLargeRows = 50'000;
 
+  void Plan() {
+    try {
+      pending_ = context_.PendingQuery(query_.sql, false);
+      if (pending_->HasError()) {
+        error_ = pending_->GetErrorObject();
+      } else {
+        executor_ = &context_.GetExecutor();
+      }
+    } catch (const std::exception& exception) {
+      error_ = duckdb::ErrorData(exception);
+    }
+  }
+
   duckdb::ClientContext& context_;
   duckdb::TaskScheduler& scheduler_;
   const Lowered& query_;
   const BatchSink& sink_;
+  const Cancellation* cancellation_;
   const bool large_;
   ResultQueue queue_;
   unique_ptr<duckdb::PendingQueryResult> pending_;
@@ -241,10 +256,10 @@ Result<Profile> Execute(Database& database, Workers& workers, const Lowered& que
   Micros cpu_time = 0;
   std::optional<Result<std::vector<Stage>>> stages;
   TARN_CHECK(database.WithSession([&](Session& session) {
-    Execution execution(session, query, types, sink);
+    Execution execution(session, query, types, sink, options.cancellation);
     cpu_time = workers.Run(execution, options.share != nullptr ? *options.share : own_share,
                            options.cancellation);
-    stages.emplace(execution.Finish(options.cancellation));
+    stages.emplace(execution.Finish());
     return execution.health();
   }));
   TARN_CHECK(stages->status());

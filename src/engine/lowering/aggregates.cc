@@ -121,7 +121,10 @@ class Lowerer::AggregateWriter {
     distinct_ = false;
     const Term& value = arguments_[0];
     const Term key = Key(rank);
-    const std::string pick = Apply(greatest ? "arg_max" : "arg_min", ListSql({{value, key}}));
+    const std::string pick =
+        KeepExactly(slots_, value, type_, [&](const Term& kept) {
+          return Apply(greatest ? "arg_max" : "arg_min", ListSql({{kept, key}}));
+        }).sql;
     const Term of_all = Extreme(key, greatest);
     filters_.push_back(value.sql + " IS NOT NULL");
     const Term found = CompareTerms(slots_, "$equal", of_all, Extreme(key, greatest), Use::kValue);
@@ -136,10 +139,6 @@ class Lowerer::AggregateWriter {
   }
 
   void KeepExtremeRows(const Term& rank) {
-    if (grouping_.by_sets || !grouping_.over.empty()) {
-      lowerer_.Fail(
-          NotImplemented(Format("{} with HAVING MAX or MIN in grouping sets or windows", name_)));
-    }
     const Term key = Key(rank);
     const Grouping group{.over =
                              Format(" OVER ({}{})", grouping_.keys.empty() ? "" : "PARTITION BY ",
@@ -188,10 +187,12 @@ class Lowerer::AggregateWriter {
     }
     // The engine skips a NULL, but not a struct that holds one.
     const Term& value = arguments_[0];
-    const std::string heap =
-        Apply("arg_min", Format("{}, create_sort_key({}), {}", StructOf({&value, 1}).sql,
-                                Join(parts, ", "), *call_.limit));
-    return {Format("list_transform({}, lambda p: struct_extract(p, 'f0'))", heap),
+    const Term boxed = StructOf({&value, 1});
+    const Term heap = KeepExactly(slots_, boxed, Type::Array(boxed.type), [&](const Term& kept) {
+      return Apply("arg_min", Format("{}, create_sort_key({}), {}", kept.sql, Join(parts, ", "),
+                                     *call_.limit));
+    });
+    return {Format("list_transform({}, lambda p: struct_extract(p, 'f0'))", heap.sql),
             Type::Array(value.type)};
   }
 
@@ -222,9 +223,9 @@ class Lowerer::AggregateWriter {
       if (of_none.is_null()) return {sql, type_};
       return {Format("coalesce({}, {})", sql, slots_.Constant(of_none).sql), type_};
     }
-    const std::string sql = Apply(call_.function->native, value.sql);
-    if (sum) return NarrowSum(sql, call_.safe);
-    return name_ == "ANY_VALUE" ? Term(sql, type_).Bounded(value.bound) : Term(sql, type_);
+    const auto apply = [&](const Term& input) { return Apply(call_.function->native, input.sql); };
+    if (name_ == "ANY_VALUE") return KeepExactly(slots_, value, type_, apply).Bounded(value.bound);
+    return sum ? NarrowSum(apply(value), call_.safe) : Term(apply(value), type_);
   }
 
   Lowerer& lowerer_;
@@ -241,6 +242,24 @@ class Lowerer::AggregateWriter {
 
 Term Lowerer::LowerAggregate(Select& rows, const AggregateCall& call, const Grouping& grouping) {
   return AggregateWriter(*this, rows, call, grouping).Write();
+}
+
+// Which rows HAVING MAX keeps depends on the set, so there is a call for each.
+Term Lowerer::LowerForEachSet(Select& rows, const AggregateCall& call, const Grouping& grouping,
+                              std::span<const std::vector<size_t>> sets) {
+  std::string branches;
+  for (const std::vector<size_t>& set : sets) {
+    Grouping own{.by_sets = true, .counts = grouping.counts};
+    std::vector<std::string> tests = {"true"};
+    for (size_t i = 0; i < grouping.keys.size(); ++i) {
+      const bool grouped = std::ranges::count(set, i) != 0;
+      if (grouped) own.keys.push_back(grouping.keys[i]);
+      tests.push_back(Format("grouping({}) = {}", grouping.keys[i].sql, grouped ? 0 : 1));
+    }
+    branches +=
+        Format(" WHEN {} THEN {}", Join(tests, " AND "), LowerAggregate(rows, call, own).sql);
+  }
+  return {Format("(CASE{} END)", branches), call.column.type};
 }
 
 Term Lowerer::FinishCollector(const AggregateCall& call, Term list, bool deduplicated) {
@@ -299,7 +318,10 @@ Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Aggregate& n
   std::vector<Select::Item> items;
   grouping.keys = GroupKeys(rows, values, grouping.by_sets, outputs, items);
   for (const AggregateCall& call : node.calls) {
-    items.push_back(Output(call.column, LowerAggregate(rows, call, grouping)));
+    const bool by_set = grouping.by_sets && call.having && call.function->name() != "ANY_VALUE";
+    items.push_back(
+        Output(call.column, by_set ? LowerForEachSet(rows, call, grouping, node.grouping_sets)
+                                   : LowerAggregate(rows, call, grouping)));
   }
   for (const auto& [column, index] : node.groupings) {
     const std::string flag =

@@ -1,4 +1,4 @@
-// Subqueries over one array, as list functions with lambdas. The engine's own way, which turns
+// Subqueries over arrays, as list functions with lambdas. The engine's own way, which turns
 // them into joins, is many times slower, loses the order of the elements, and evaluates them once
 // for all rows whose arrays it takes as equal.
 #include <algorithm>
@@ -40,10 +40,29 @@ bool CanReduce(const sql::AggregateCall& call) {
   return !NeedsKey(call.column.type) && (name == "MAX" || !call.column.type.Is(TypeKind::kFloat64));
 }
 
-bool CanRunOnArray(const sql::Relation& relation) {
+// True for a field of one of `columns`: unnesting it gives no more rows than the data has.
+bool IsFieldOf(const sql::Expr& expr, std::span<const ColumnDef> columns) {
+  if (const auto* field = expr.As<sql::GetField>()) return IsFieldOf(*field->operand, columns);
+  const auto* ref = expr.As<sql::ColumnRef>();
+  return ref != nullptr && std::ranges::count(columns, ref->id, &ColumnDef::id) != 0;
+}
+
+// Rows that are written out count only `in_union`.
+bool CanRunOnArray(const sql::Relation& relation, bool in_union = false) {
+  constexpr size_t kMostWritten = 64;
+  if (relation.As<sql::SingleRow>() != nullptr) return in_union;
+  if (const auto* values = relation.As<sql::Values>())
+    return in_union && values->rows.rows <= kMostWritten;
+  if (const auto* set = relation.As<sql::SetOperation>()) {
+    return !set->distinct && set->inputs.size() <= kMostWritten &&
+           std::ranges::all_of(set->inputs,
+                               [](const auto& input) { return CanRunOnArray(*input, true); });
+  }
   if (const auto* unnest = relation.As<sql::Unnest>()) {
-    return unnest->input->As<sql::SingleRow>() != nullptr && !unnest->outer && !unnest->condition &&
-           VariesOrIsShort(unnest->array) && !NeedsSubquery(unnest->array);
+    if (unnest->outer || unnest->condition) return false;
+    return unnest->input->As<sql::SingleRow>() != nullptr
+               ? VariesOrIsShort(unnest->array) && !NeedsSubquery(unnest->array)
+               : IsFieldOf(*unnest->array, unnest->input->columns) && CanRunOnArray(*unnest->input);
   }
   if (const auto* aggregate = relation.As<sql::Aggregate>()) {
     if (!aggregate->grouping_sets.empty() || !aggregate->groupings.empty() ||
@@ -56,10 +75,24 @@ bool CanRunOnArray(const sql::Relation& relation) {
     return false;
   }
   bool can = true;
-  sql::ForEachChild(relation,
-                    {[&](const ExprPtr& expr) { can = can && !NeedsSubquery(expr); },
-                     [&](const RelationPtr& input) { can = can && CanRunOnArray(*input); }});
+  sql::ForEachChild(
+      relation, {[&](const ExprPtr& expr) { can = can && !NeedsSubquery(expr); },
+                 [&](const RelationPtr& input) { can = can && CanRunOnArray(*input, in_union); }});
   return can;
+}
+
+// As ArrayRows holds them.
+Value ArrayOfRows(const Batch& rows, std::span<const ColumnDef> columns) {
+  std::vector<StructField> fields;
+  for (const ColumnDef& column : columns) fields.push_back({"", column.type});
+  const Type element = fields.size() == 1 ? fields[0].type : Type::Struct(fields);
+  std::vector<Value> elements;
+  for (size_t row = 0; row < rows.rows; ++row) {
+    std::vector<Value> parts;
+    for (const Column& column : rows.columns) parts.emplace_back(Cell(column, row));
+    elements.push_back(parts.size() == 1 ? parts[0] : Value::Nested(element, parts));
+  }
+  return Value::Nested(Type::Array(element), elements);
 }
 
 Term LambdaParameter(Name name, const Type& type) {
@@ -94,8 +127,17 @@ Lowerer::ArrayRows Lowerer::RowsOf(const RelationPtr& relation) {
   if (const auto* node = relation->As<sql::Unnest>()) {
     const bool with_offset =
         node->offset && std::ranges::count(relation->columns, node->offset->id, &ColumnDef::id) > 0;
-    return ElementsOf(Expression(node->array), *node, with_offset);
+    return node->input->As<sql::SingleRow>() != nullptr
+               ? ElementsOf(Expression(node->array), *node, with_offset)
+               : UnnestRows(RowsOf(node->input), *node, with_offset);
   }
+  if (relation->As<sql::SingleRow>() != nullptr)
+    return {ListOfOne({"true", TypeKind::kBool}), {}, true};
+  if (const auto* node = relation->As<sql::Values>()) {
+    return {slots_.Constant(ArrayOfRows(node->rows, relation->columns)), relation->columns};
+  }
+  if (const auto* node = relation->As<sql::SetOperation>())
+    return ConcatenateRows(*relation, *node);
   if (const auto* node = relation->As<sql::Filter>()) {
     return FilterRows(RowsOf(node->input), node->condition);
   }
@@ -163,6 +205,26 @@ Term Lowerer::Pack(std::span<const ColumnDef> columns) const {
 
 Term Lowerer::ValuesOf(const ArrayRows& rows, const ExprPtr& value) {
   return MapRows(rows, [&] { return Expression(value); });
+}
+
+Lowerer::ArrayRows Lowerer::ConcatenateRows(const sql::Relation& relation,
+                                            const sql::SetOperation& node) {
+  std::vector<Term> parts;
+  for (const RelationPtr& input : node.inputs) {
+    parts.push_back(MapRows(RowsOf(input), [&] { return Pack(input->columns); }));
+  }
+  return {{Format("flatten(list_value({}))", ListSql(parts)), parts[0].type}, relation.columns};
+}
+
+Lowerer::ArrayRows Lowerer::UnnestRows(const ArrayRows& rows, const sql::Unnest& unnest,
+                                       bool with_offset) {
+  std::vector<ColumnDef> columns = rows.columns;
+  const Term nested = MapRows(rows, [&] {
+    const ArrayRows elements = ElementsOf(Expression(unnest.array), unnest, with_offset);
+    columns.insert(columns.end(), elements.columns.begin(), elements.columns.end());
+    return MapRows(elements, [&] { return Pack(columns); });
+  });
+  return {{Format("flatten({})", nested.sql), nested.type.element()}, std::move(columns)};
 }
 
 Lowerer::ArrayRows Lowerer::FilterRows(ArrayRows rows, const ExprPtr& condition) {

@@ -33,6 +33,14 @@ constexpr Operator kOperators[] = {
 
 bool IsNested(const Type& type) { return type.Is(TypeKind::kStruct) || type.Is(TypeKind::kArray); }
 
+Type WithoutFloats(const Type& type) {
+  if (!IsNested(type)) return type.Is(TypeKind::kFloat64) ? TypeKind::kInt64 : type;
+  std::vector<StructField> fields;
+  for (const StructField& field : type.fields())
+    fields.push_back({field.name, WithoutFloats(field.type)});
+  return type.Is(TypeKind::kArray) ? Type::Array(fields[0].type) : Type::Struct(std::move(fields));
+}
+
 Term Infix(const Term& a, std::string_view op, const Term& b) {
   return {Format("({} {} {})", a.sql, op, b.sql), TypeKind::kBool};
 }
@@ -69,6 +77,14 @@ Term EqualityKeyOf(Slots& slots, const Term& value, bool left_side) {
   const int64_t of_nan = std::numeric_limits<int64_t>::max() - (left_side ? 1 : 0);
   const Term arguments[] = {value, slots.Constant(Value::Int64(of_nan))};
   return slots.Call(FloatEqualityKey, arguments, TypeKind::kInt64);
+}
+
+Term KeepExactly(Slots& slots, const Term& value, const Type& result,
+                 const std::function<std::string(const Term&)>& keep) {
+  if (!IsNested(value.type) || !value.type.Contains(TypeKind::kFloat64))
+    return {keep(value), result};
+  const Term bits = slots.Call(CopyBits, value, WithoutFloats(value.type));
+  return slots.Call(CopyBits, Term(keep(bits), WithoutFloats(result)), result);
 }
 
 void UnifyCollation(Term& a, Term& b) {

@@ -5,6 +5,8 @@
 // for intervals whose fields differ in sign.
 #pragma once
 
+#include <functional>
+
 #include "engine/lowering/term.h"
 
 namespace tarn::engine {
@@ -28,6 +30,11 @@ Term Between(Slots& slots, std::span<const Term> operands, Use use);
 // `repeatable`: evaluating `value` again gives the same.
 Term InList(Slots& slots, const Term& value, std::span<const Term> items, bool repeatable);
 Term InArray(Slots& slots, const Term& value, const Term& array);
+
+// The engine keeps a nested value in an aggregate as its sort key, in which -0.0 is 0.0. So `keep`
+// is given `value` with each FLOAT64 as an INT64 of the same bits, and gives a `result` made of it.
+Term KeepExactly(Slots& slots, const Term& value, const Type& result,
+                 const std::function<std::string(const Term&)>& keep);
 
 // Gives both the collation of either.
 void UnifyCollation(Term& a, Term& b);

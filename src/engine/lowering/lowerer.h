@@ -9,7 +9,7 @@
 
 namespace tarn::engine {
 
-// True if `subquery` reads one array and no table, in steps that list functions can do.
+// True if `subquery` reads arrays and no table, in steps that list functions can do.
 bool RunsOnArray(const sql::Subquery& subquery);
 // True if lowering `expr` gives an engine subquery, which a lambda cannot hold.
 bool NeedsSubquery(const sql::ExprPtr& expr);
@@ -123,6 +123,8 @@ class Lowerer final : public RelationLowerer {
   void Unpack(const Term& element, std::span<const sql::ColumnDef> columns);
   Term Pack(std::span<const sql::ColumnDef> columns) const;
   Term ValuesOf(const ArrayRows& rows, const sql::ExprPtr& value);
+  ArrayRows ConcatenateRows(const sql::Relation& relation, const sql::SetOperation& node);
+  ArrayRows UnnestRows(const ArrayRows& rows, const sql::Unnest& unnest, bool with_offset);
   ArrayRows FilterRows(ArrayRows rows, const sql::ExprPtr& condition);
   ArrayRows SortRows(ArrayRows rows, std::span<const sql::SortKey> keys);
   ArrayRows ProjectRows(const ArrayRows& rows, std::span<const sql::Computed> computed,
@@ -166,6 +168,8 @@ class Lowerer final : public RelationLowerer {
                               std::span<const sql::ColumnDef> outputs,
                               std::vector<Select::Item>& items);
   Term LowerAggregate(Select& rows, const sql::AggregateCall& call, const Grouping& grouping);
+  Term LowerForEachSet(Select& rows, const sql::AggregateCall& call, const Grouping& grouping,
+                       std::span<const std::vector<size_t>> sets);
   // A collector's result, from the list of its inputs in order.
   Term FinishCollector(const sql::AggregateCall& call, Term list, bool deduplicated);
   class AggregateWriter;
@@ -173,6 +177,9 @@ class Lowerer final : public RelationLowerer {
   // ---- windows.cc ----
   Select Lower(const sql::Relation& relation, const sql::Window& node) override;
   class WindowWriter;
+  // A call whose kernel takes whole partitions. `carried` are the columns that `rows` keeps.
+  void MapPartitions(Select& rows, const sql::WindowCall& window,
+                     std::span<const sql::ColumnDef> carried);
 
   Slots slots_;
   // By a computed column's number, the length of its text with all that it reads written out.

@@ -115,7 +115,9 @@ Term Lowerer::ScalarSubquery(const sql::RelationPtr& query, const Type& type) {
   if (HasAtMostOneRow(*query)) {
     return Term("(" + std::move(rows).Render({{*value.column}}) + ")", type).Bounded(value.bound);
   }
-  const Term both = StructOf({{Term(Format("first({})", value.sql), type), Term("count(*)", {})}});
+  const Term first = KeepExactly(slots_, value, type,
+                                 [](const Term& kept) { return Format("first({})", kept.sql); });
+  const Term both = StructOf({{first, Term("count(*)", {})}});
   const Name name = slots_.NewName();
   rows.TakeOrder();
   rows.Group("", {{name, both.sql}});

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "values/aggregate/aggregate_kernel.h"
+#include "values/column_builder.h"
 #include "values/comparison.h"
 #include "values/number/decimal.h"
 #include "values/row_kernel.h"
@@ -138,6 +139,14 @@ Result<Column> RepeatBoundValue(const KernelCall& call) {
 }
 
 Result<Column> CopyArgument(const KernelCall& call) { return RowKernel<Itself>(call); }
+Result<Column> CopyBits(const KernelCall& call) {
+  const KernelArgument& argument = call.arguments[0];
+  if (argument.constant()) return Repeat(argument[0], call.rows).WithType(call.result_type);
+  ColumnBuilder out(argument.column->type, call.rows);
+  out.AppendColumn(*argument.column);
+  return out.Finish().WithType(call.result_type);
+}
+
 Result<Column> IntervalKey(const KernelCall& call) { return RowKernel<TotalMicros>(call); }
 Result<Column> NestedGroupKey(const KernelCall& call) { return NestedKey<false>(call); }
 Result<Column> NestedEqualityKey(const KernelCall& call) { return NestedKey<true>(call); }

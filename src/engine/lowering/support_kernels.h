@@ -12,6 +12,8 @@ Result<Column> RepeatBoundValue(const KernelCall& call);
 
 // (T) -> T.
 Result<Column> CopyArgument(const KernelCall& call);
+// (T) -> U, where the two differ only in that one has INT64 for FLOAT64: the same bits.
+Result<Column> CopyBits(const KernelCall& call);
 
 // ---- Keys ----
 

@@ -165,11 +165,48 @@ class Lowerer::WindowWriter {
   std::unordered_map<std::string, Name> widened_;
 };
 
+// Each partition becomes one row that holds an array, which is unnested beside the kernel's.
+void Lowerer::MapPartitions(Select& rows, const sql::WindowCall& window,
+                            std::span<const sql::ColumnDef> carried) {
+  const sql::AggregateCall& call = window.call;
+  std::vector<Term> keys;
+  for (const sql::ExprPtr& key : window.partition) {
+    keys.push_back(Materialize(rows, KeyOf(slots_, Evaluate(rows, key))));
+  }
+  const std::string order = OrderSql(OrderOf(rows, window.order));
+  std::vector<Term> fields = {Materialize(rows, Evaluate(rows, call.arguments[0]))};
+  for (const sql::ColumnDef& column : carried) fields.push_back(ColumnOf(column.id));
+  const Term row = Term::Of(slots_.NewName(), StructOf(fields).type);
+  const Name partition = slots_.NewName();
+  rows.Group(ListSql(keys), {{partition, Format("list({}{})", StructOf(fields).sql, order)}});
+
+  std::vector<Term> arguments = {
+      {Format("list_transform({}, lambda p: struct_extract(p, 'f0'))", partition.sql()),
+       Type::Array(fields[0].type)}};
+  for (const sql::ExprPtr& constant : std::span(call.arguments).subspan(1))
+    arguments.push_back(Evaluate(rows, constant));
+  const Term results =
+      NewColumn(rows, slots_.Call(call.function->kernel, arguments, Type::Array(call.column.type)));
+  rows.ComputeAcrossRows(
+      {{*row.column, Format("unnest({})", partition.sql())},
+       Output(call.column, {Format("unnest({})", results.sql), call.column.type})});
+  rows.Nest();
+  for (size_t i = 0; i < carried.size(); ++i)
+    Define(carried[i], NewColumn(rows, FieldOf(row, i + 1)));
+}
+
 Select Lowerer::Lower(const sql::Relation& /*relation*/, const sql::Window& node) {
   Select rows = Relation(node.input);
+  std::vector<sql::ColumnDef> carried = node.input->columns;
+  for (const sql::WindowCall& window : node.calls) {
+    if (window.call.function->kernel == nullptr) continue;
+    MapPartitions(rows, window, carried);
+    carried.push_back(window.call.column);
+  }
   WindowWriter writer(*this, rows);
   std::vector<Select::Item> items;
   for (const sql::WindowCall& window : node.calls) {
+    if (window.call.function->kernel != nullptr) continue;
     items.push_back(Output(window.call.column, writer.Write(window)));
   }
   rows.ComputeAcrossRows(std::move(items));

@@ -41,6 +41,7 @@ constexpr Owners kColumn = Of(OptionsOf::kColumn);
 constexpr Owners kFunction = Of(OptionsOf::kFunction);
 constexpr Owners kProcedure = Of(OptionsOf::kProcedure);
 constexpr Owners kIndex = Of(OptionsOf::kSearchIndex);
+constexpr Owners kVectorIndex = Of(OptionsOf::kVectorIndex);
 constexpr Owners kCapacity = Of(OptionsOf::kCapacity);
 constexpr Owners kReservation = Of(OptionsOf::kReservation);
 constexpr Owners kAssignment = Of(OptionsOf::kAssignment);
@@ -72,6 +73,8 @@ constexpr OptionSpec kOptions[] = {
     {"default_rounding_mode", kSchema | kTable, kWord, "defaultRoundingMode"},
     {"require_partition_filter", kTable | kMaterialized, kBool, "requirePartitionFilter"},
     {"max_staleness", kTable | kExternal | kMaterialized, kInterval, "maxStaleness"},
+    {"enable_change_history", kTable, kBool, "enableChangeHistory"},
+    {"enable_fine_grained_mutations", kTable, kBool, "enableFineGrainedMutations"},
     {"enable_refresh", kMaterialized, kBool, "materializedView.enableRefresh"},
     {"refresh_interval_minutes", kMaterialized, kMinutes, "materializedView.refreshIntervalMs"},
     {"allow_non_incremental_definition", kMaterialized, kBool,
@@ -87,6 +90,10 @@ constexpr OptionSpec kOptions[] = {
     {"analyzer_options", kIndex, kString, "analyzerOptions"},
     {"data_types", kIndex, kStrings, "dataTypes"},
     {"default_index_column_granularity", kIndex, kWord, "defaultGranularity"},
+    {"index_type", kVectorIndex, kWord, "indexType"},
+    {"distance_type", kVectorIndex, kWord, "distanceType"},
+    {"ivf_options", kVectorIndex, kString, "ivfOptions"},
+    {"tree_ah_options", kVectorIndex, kString, "treeAhOptions"},
     {"index_granularity", Of(OptionsOf::kIndexColumn), kWord, "granularity"},
 
     {"slot_count", kCapacity, kInteger, "slotCount"},
@@ -140,8 +147,7 @@ constexpr OptionSpec kOptions[] = {
     {"data_governance_tags", kColumn},
     {"data_policies", kColumn},
     {"default_kms_key_name", kSchema},
-    {"enable_change_history", kTable},
-    {"enable_fine_grained_mutations", kTable},
+
     {"failover_reservation", kSchema},
     {"file_format", kTable},
     {"is_primary", kSchema | kReservation},

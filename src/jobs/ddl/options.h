@@ -21,6 +21,7 @@ enum class OptionsOf {
   kFunction,
   kProcedure,
   kSearchIndex,
+  kVectorIndex,
   kIndexColumn,
   kCapacity,
   kReservation,

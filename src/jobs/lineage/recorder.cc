@@ -23,14 +23,6 @@ bool IsTemporary(const std::string& entity) {
   return entity.starts_with("bigquery:") && entity.find(marker) != std::string::npos;
 }
 
-// From "project.dataset.table", where only the project can hold a dot.
-catalog::TableName NameOf(const plan::ScanTable& table) {
-  const size_t last = table.name.rfind('.');
-  const size_t first = table.name.rfind('.', last - 1);
-  return {table.name.substr(0, first), table.name.substr(first + 1, last - first - 1),
-          table.name.substr(last + 1)};
-}
-
 void AddLeaves(const Field& field, const std::string& path, std::vector<std::string>& leaves) {
   if (field.fields.empty()) leaves.push_back(path);
   for (const Field& part : field.fields) AddLeaves(part, Format("{}.{}", path, part.name), leaves);
@@ -96,7 +88,7 @@ class Inflow {
     }
     for (const sql::Table* table : origins.tables) {
       const auto& scanned = static_cast<const plan::ScanTable&>(*table);
-      if (scanned.billed) AddTable(NameOf(scanned), links[table]);
+      if (scanned.billed) AddTable(scanned.id, links[table]);
     }
   }
 

@@ -64,10 +64,10 @@ using metadata::View;
 constexpr std::string_view kRegionPrefix = "region-";
 
 // BigQuery's views that Tarn does not have, by how their names start.
-constexpr std::string_view kMissingViews[] = {
-    "BI_CAPACIT",      "EFFECTIVE_",     "INSIGHTS",     "ORGANIZATION_", "PROJECT_",
-    "RECOMMENDATIONS", "SCHEMATA_",      "SEARCH_INDEX", "SESSIONS",      "SHARED_DATASET",
-    "STREAMING_",      "TABLE_STORAGE_", "VECTOR_INDEX", "WRITE_API_"};
+constexpr std::string_view kMissingViews[] = {"BI_CAPACIT",    "EFFECTIVE_",     "INSIGHTS",
+                                              "ORGANIZATION_", "PROJECT_",       "RECOMMENDATIONS",
+                                              "SCHEMATA_",     "SEARCH_INDEX",   "SHARED_DATASET",
+                                              "STREAMING_",    "TABLE_STORAGE_", "WRITE_API_"};
 
 std::optional<int64_t> AsInteger(const Json& json) {
   if (json.is_string()) return ParseInteger(json.get_string());
@@ -123,7 +123,8 @@ Result<RowsPtr> Produce(const View& view, const Scope& scope) {
 Result<const View*> FindView(const std::string& name) {
   for (const std::span<const View> views :
        {metadata::TableViews(), metadata::RoutineViews(), metadata::JobViews(),
-        metadata::ReservationViews(), metadata::AccessViews()}) {
+        metadata::ReservationViews(), metadata::AccessViews(), metadata::IndexViews(),
+        metadata::SessionViews()}) {
     const auto found = std::ranges::find(views, name, &View::name);
     if (found != views.end()) return &*found;
   }
@@ -180,10 +181,11 @@ Result<Scope> ScopeOf(Context& context, const View& view, sql::Path qualifier) {
 }  // namespace
 
 Result<RowsPtr> ReadMetadataView(Context& context, sql::Path path) {
-  if (path.back() == metadata::LegacyTablesView().name) {
+  for (const View& view : metadata::LegacyViews()) {
+    if (path.back() != view.name) continue;
     TARN_TRY(const catalog::TableName name, context.ResolveTable(path));
     TARN_TRY(const Scope scope, DatasetScope(context, name.parent()));
-    return Produce(metadata::LegacyTablesView(), scope);
+    return Produce(view, scope);
   }
   if (path.size() < 2 || path[path.size() - 2] != "INFORMATION_SCHEMA") return nullptr;
   TARN_TRY(const View* view, FindView(path.back()));

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <map>
 
-#include "jobs/ddl/search_indexes.h"
 #include "jobs/ddl/targets.h"
 #include "jobs/metadata/ddl_text.h"
 #include "jobs/metadata/views.h"
@@ -105,9 +104,11 @@ void Tables(const Scope& /*scope*/, const Table& table, const AddRow& add) {
            {{"table_type", TableType(table)},
             {"managed_table_type", NullIfEmpty(managed ? "NATIVE" : "")},
             {"is_insertable_into", YesNo(managed)},
-            {"is_fine_grained_mutations_enabled", "NO"},
+            {"is_fine_grained_mutations_enabled",
+             YesNo(BoolAt(table.definition->document, "enableFineGrainedMutations"))},
             {"is_typed", "NO"},
-            {"is_change_history_enabled", "NO"},
+            {"is_change_history_enabled",
+             YesNo(BoolAt(table.definition->document, "enableChangeHistory"))},
             {"creation_time", table.resource->created / kMillisecond},
             {"ddl", TableDdl(table)},
             {"default_collation_name",
@@ -186,23 +187,6 @@ void Storage(const Scope& scope, const Table& table, const AddRow& add) {
        {"storage_last_modified_time", table.version->time / kMillisecond},
        {"deleted", false},
        {"table_type", TableType(table)}});
-}
-
-// As BigQuery shows the index of a table that is too small for one to be built.
-void SearchIndexes(const Scope& scope, const Table& table, const AddRow& add) {
-  const catalog::ResourcePtr index = FindSearchIndex(scope.context.services, table.name);
-  if (!index) return;
-  add(With(index->document, {{"index_catalog", table.name.project},
-                             {"index_schema", table.name.dataset},
-                             {"index_name", StringAt(index->document, "name")},
-                             {"index_status", "TEMPORARILY DISABLED"},
-                             {"creation_time", index->created / kMillisecond},
-                             {"last_modification_time", index->updated / kMillisecond},
-                             {"disable_reason", "Tarn does not build search indexes"},
-                             {"coverage_percentage", 0},
-                             {"unindexed_row_count", table.RowCount()},
-                             {"total_logical_bytes", 0},
-                             {"total_storage_bytes", 0}}));
 }
 
 void LegacyTables(const Scope& /*scope*/, const Table& table, const AddRow& add) {
@@ -350,6 +334,15 @@ void ConstraintColumns(const Scope& /*scope*/, const Table& table, const AddRow&
 #define TARN_CONSTRAINT_COLUMNS \
   "constraint_catalog STRING, constraint_schema STRING, constraint_name STRING"
 
+constexpr std::string_view kStorageColumns =
+    "project_id STRING, project_number INT64, " TARN_TABLE_COLUMNS
+    "creation_time TIMESTAMP, total_rows INT64, total_partitions INT64, "
+    "total_logical_bytes INT64, active_logical_bytes INT64, long_term_logical_bytes INT64, "
+    "current_physical_bytes INT64, total_physical_bytes INT64, active_physical_bytes INT64, "
+    "long_term_physical_bytes INT64, time_travel_physical_bytes INT64, "
+    "storage_last_modified_time TIMESTAMP, deleted BOOL, table_type STRING, "
+    "fail_safe_physical_bytes INT64";
+
 constexpr View kViews[] = {
     {"SCHEMATA", View::kRegion,
      "catalog_name STRING, schema_name STRING, schema_owner STRING, creation_time TIMESTAMP, "
@@ -390,22 +383,9 @@ constexpr View kViews[] = {
      "partition_id STRING, total_rows INT64, total_logical_bytes INT64, "
      "total_billable_bytes INT64, last_modified_time TIMESTAMP, storage_tier STRING",
      ForTables<Partitions>},
-    {"SEARCH_INDEXES", View::kDataset,
-     "index_catalog STRING, index_schema STRING, table_name STRING, index_name STRING, "
-     "index_status STRING, creation_time TIMESTAMP, last_modification_time TIMESTAMP, "
-     "last_refresh_time TIMESTAMP, disable_time TIMESTAMP, disable_reason STRING, ddl STRING, "
-     "coverage_percentage INT64, unindexed_row_count INT64, total_logical_bytes INT64, "
-     "total_storage_bytes INT64, analyzer STRING",
-     ForTables<SearchIndexes>},
-    {"TABLE_STORAGE", View::kRegion,
-     "project_id STRING, project_number INT64, " TARN_TABLE_COLUMNS
-     "creation_time TIMESTAMP, total_rows INT64, total_partitions INT64, "
-     "total_logical_bytes INT64, active_logical_bytes INT64, long_term_logical_bytes INT64, "
-     "current_physical_bytes INT64, total_physical_bytes INT64, active_physical_bytes INT64, "
-     "long_term_physical_bytes INT64, time_travel_physical_bytes INT64, "
-     "storage_last_modified_time TIMESTAMP, deleted BOOL, table_type STRING, "
-     "fail_safe_physical_bytes INT64",
-     ForTables<Storage>},
+
+    {"TABLE_STORAGE", View::kRegion, kStorageColumns, ForTables<Storage>},
+    {"TABLE_STORAGE_BY_PROJECT", View::kRegion, kStorageColumns, ForTables<Storage>},
     {"COLUMNS", View::kEither,
      TARN_TABLE_COLUMNS
      "column_name STRING, ordinal_position INT64, is_nullable STRING, data_type STRING, "
@@ -435,15 +415,19 @@ constexpr View kViews[] = {
      ForTables<ConstraintColumns>},
 };
 
-constexpr View kLegacyTables = {
-    "__TABLES__", View::kDataset,
-    "project_id STRING, dataset_id STRING, table_id STRING, creation_time INT64, "
-    "last_modified_time INT64, row_count INT64, size_bytes INT64, type INT64",
-    ForTables<LegacyTables>};
+constexpr View kLegacyViews[] = {
+    {"__TABLES__", View::kDataset,
+     "project_id STRING, dataset_id STRING, table_id STRING, creation_time INT64, "
+     "last_modified_time INT64, row_count INT64, size_bytes INT64, type INT64",
+     ForTables<LegacyTables>},
+    {"__TABLES_SUMMARY__", View::kDataset,
+     "project_id STRING, dataset_id STRING, table_id STRING, creation_time INT64, type INT64",
+     ForTables<LegacyTables>},
+};
 
 }  // namespace
 
 std::span<const View> TableViews() { return kViews; }
-const View& LegacyTablesView() { return kLegacyTables; }
+std::span<const View> LegacyViews() { return kLegacyViews; }
 
 }  // namespace tarn::jobs::metadata

@@ -35,11 +35,13 @@ struct View {
 
 // Datasets, tables and their columns, options and keys.
 std::span<const View> TableViews();
-const View& LegacyTablesView();  // __TABLES__
+std::span<const View> LegacyViews();  // __TABLES__ and its kin, which stand in a dataset
 std::span<const View> RoutineViews();
 std::span<const View> JobViews();
 std::span<const View> ReservationViews();
 std::span<const View> AccessViews();
+std::span<const View> IndexViews();
+std::span<const View> SessionViews();
 
 // Each table of the scope. `accessDenied` unless the caller may list and describe them.
 Status VisitTables(const Scope& scope, const std::function<Status(const catalog::Table&)>& visit);

@@ -1,9 +1,9 @@
 // Interpreter's CALL and EXECUTE IMMEDIATE.
+#include <algorithm>
 #include <set>
 
 #include "jobs/ddl/definitions.h"
 #include "jobs/ddl/targets.h"
-#include "jobs/materialized_view.h"
 #include "jobs/script/interpreter.h"
 #include "jobs/script/scoped_value.h"
 #include "jobs/script/script_check.h"
@@ -49,8 +49,8 @@ class ProcedureProject {
 }  // namespace
 
 Status Interpreter::RunCall(const ast::CallProcedure& call) {
-  const std::vector<std::string>& parts = call.procedure.parts;
-  if (parts.size() == 2 && EqualsIgnoreCase(parts[0], "BQ")) return RunBuiltInProcedure(call);
+  TARN_TRY(const SystemProcedure* system, FindSystemProcedure(call.procedure));
+  if (system != nullptr) return RunSystemProcedure(call, *system);
   TARN_TRY(const catalog::TableName name, ResolveStoredName(context_, call.procedure));
   const auto stored = context_.services.catalog.GetRoutine(context_.caller, name);
   if (stored.Is(Reason::kNotFound)) {
@@ -64,7 +64,7 @@ Status Interpreter::RunCall(const ast::CallProcedure& call) {
   TARN_TRY(std::vector<Value> values, EvaluateArguments(call, procedure));
   stopped_ = context_.dry_run;
   if (stopped_) return Ok();
-  TARN_CHECK(RunProcedure(procedure, name.project, values));
+  TARN_CHECK(RunProcedure(procedure, name, values));
   for (size_t i = 0; i < values.size(); ++i) {
     if (procedure.parameters[i].mode == Mode::kIn) continue;
     TARN_TRY(const ast::Identifier variable, OutputVariable(call.arguments[i]));
@@ -104,7 +104,7 @@ Result<std::vector<Value>> Interpreter::EvaluateArguments(const ast::CallProcedu
   return values;
 }
 
-Status Interpreter::RunProcedure(const sql::Routine& procedure, const std::string& project,
+Status Interpreter::RunProcedure(const sql::Routine& procedure, const catalog::TableName& name,
                                  std::vector<Value>& values) {
   if (frames_.size() > kDeepestCalls) {
     return QueryError("Procedure calls are nested more than {} levels deep", kDeepestCalls);
@@ -115,7 +115,8 @@ Status Interpreter::RunProcedure(const sql::Routine& procedure, const std::strin
   const ScopedValue variables(session.variables, {});
   const ScopedValue limits(session.variable_limits, {});
   const ScopedValue parameters(context_.parameters, {});
-  const ProcedureProject home(context_, project);
+  const ProcedureProject home(context_, name.project);
+  const ScopedValue authorized(context_.caller.through, name.Resource("routines"));
   for (size_t i = 0; i < values.size(); ++i) {
     session.variables[ToLower(procedure.parameters[i].name)] = values[i];
   }
@@ -128,30 +129,26 @@ Status Interpreter::RunProcedure(const sql::Routine& procedure, const std::strin
   return flow.status();
 }
 
-Status Interpreter::RunBuiltInProcedure(const ast::CallProcedure& call) {
-  const std::string name = ToUpper(call.procedure.parts[1]);
-  const bool refresh = name == "REFRESH_MATERIALIZED_VIEW";
-  if (!refresh && name != "ABORT_SESSION") return NotImplemented(Format("CALL BQ.{}", name));
-  if (call.arguments.size() > 1 || (refresh && call.arguments.empty())) {
-    return SqlError(call.procedure.at, "BQ.{} takes one STRING argument", name);
+Status Interpreter::RunSystemProcedure(const ast::CallProcedure& call,
+                                       const SystemProcedure& procedure) {
+  if (call.arguments.size() < procedure.required || call.arguments.size() > procedure.most) {
+    return SqlError(call.procedure.at, "{} cannot take {} argument(s)", procedure.name,
+                    call.arguments.size());
   }
-  Value argument = Value::String(context_.session.id);
-  if (!call.arguments.empty()) {
-    TARN_TRY(argument, EvaluateExpr(*call.arguments[0].value, TypeKind::kString));
+  std::vector<Value> values;
+  for (const ast::Argument& argument : call.arguments) {
+    TARN_TRY(Value value, EvaluateExpr(*argument.value, SystemProcedure::TypeOf(values.size())));
+    values.push_back(std::move(value));
   }
   stopped_ = context_.dry_run;
   if (stopped_) return Ok();
-  if (argument.is_null()) return QueryError("The argument of BQ.{} cannot be NULL", name);
-  if (refresh) {
-    ast::Path path{.at = call.procedure.at};
-    for (const std::string_view part : Split(argument.text(), '.')) path.parts.emplace_back(part);
-    TARN_TRY(const catalog::TableName view, ResolveStoredName(context_, path));
-    return RunChild("STATEMENT", [&] { return RefreshMaterializedView(context_, view); }).status();
+  if (std::ranges::any_of(values, &Value::is_null)) {
+    return QueryError("An argument of {} cannot be NULL", procedure.name);
   }
-  if (argument.text() != context_.session.id) return NotImplemented("aborting another session");
-  if (context_.session.id.empty()) return QueryError("BQ.ABORT_SESSION needs a session");
-  context_.session.id.clear();
-  stopped_ = true;
+  const bool in_session = !context_.session.id.empty();
+  const auto run = [&] { return procedure.run(context_, values); };
+  TARN_CHECK(procedure.is_job ? RunChild("STATEMENT", run) : run());
+  stopped_ = in_session && context_.session.id.empty();
   return Ok();
 }
 

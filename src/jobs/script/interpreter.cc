@@ -1,5 +1,7 @@
 #include "jobs/script/interpreter.h"
 
+#include "base/system.h"
+#include "jobs/dml.h"
 #include "jobs/query.h"
 #include "jobs/query_environment.h"
 #include "jobs/script/scoped_value.h"
@@ -66,11 +68,13 @@ Result<Outcome> Interpreter::Run(const ast::Statements& statements, std::string_
   const std::shared_ptr<Transaction> inherited = context_.session.transaction;
   const Flow flow = RunList(statements);
   std::erase_if(system, [](const auto& entry) {
-    return entry.first.starts_with("script.") || entry.first == "row_count";
+    return entry.first.starts_with("script.") || entry.first == "row_count" ||
+           entry.first == "current_job_id";
   });
   // In a session, a transaction outlives the script, unless the script began it and then failed.
-  if (context_.session.id.empty() || (!flow.ok() && context_.session.transaction != inherited)) {
-    context_.session.transaction.reset();
+  const std::shared_ptr<Transaction>& open = context_.session.transaction;
+  if (open && (context_.session.id.empty() || (!flow.ok() && open != inherited))) {
+    TARN_CHECK(RollbackTransaction(context_));
   }
   TARN_CHECK(flow.status());
   outcome_.statement_type = "SCRIPT";
@@ -274,7 +278,7 @@ Result<RowsPtr> Interpreter::RunSqlStatement(const ast::Statement& statement) {
   system["row_count"] = outcome.statistics.contains("numDmlAffectedRows")
                             ? Value::Int64(IntegerAt(outcome.statistics, "numDmlAffectedRows"))
                             : Value::Null(TypeKind::kInt64);
-  if (!first_select_ || !outcome_.rows) {
+  if (!options_.first_select || !outcome_.rows) {
     outcome_.rows = outcome.rows;
     outcome_.destination = outcome.rows ? std::move(outcome.destination) : std::nullopt;
   }
@@ -311,12 +315,21 @@ Result<Outcome> Interpreter::RunChild(std::string_view kind,
                                       const std::function<Result<Outcome>()>& work) {
   const Micros started = context_.services.clock.Now();
   context_.dependencies.reset();  // a script's statements are not cached
+  std::map<std::string, Value>& system = context_.session.system_variables;
+  const std::string id = Format("script_job_{}_{}", RandomHex(32), children_);
+  const ScopedValue current(
+      system.try_emplace("current_job_id", Value::String(context_.job_id)).first->second,
+      Value::String(id));
+  std::optional<Cancellation::Step> step;
+  if (options_.statement_timeout > 0)
+    step.emplace(context_.cancellation, SteadyNow() + options_.statement_timeout);
   Result<Outcome> outcome = work();
   if (outcome.ok()) outcome_.cost.Add(outcome->cost);
   if (context_.record_child && !context_.dry_run) {
     const Frame& frame = frames_.back();
-    context_.session.system_variables["last_job_id"] = Value::String(context_.record_child(
-        frame.span.In(frame.text), outcome, started, ScriptStatistics(frames_, kind)));
+    context_.record_child(id, frame.span.In(frame.text), outcome, started,
+                          ScriptStatistics(frames_, kind));
+    system["last_job_id"] = Value::String(id);
     ++children_;
   }
   ExposeProgress();

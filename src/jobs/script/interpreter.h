@@ -6,16 +6,22 @@
 #include <optional>
 
 #include "jobs/script/call_stack.h"
+#include "jobs/script/system_procedures.h"
 #include "sql/syntax/ast_statement.h"
 
 namespace tarn::jobs {
 
+struct ScriptOptions {
+  // The job's result is that of the first query, not of the last statement.
+  bool first_select = false;
+  Micros statement_timeout = 0;  // of each child job; 0 for none
+};
+
 // For one script.
 class Interpreter {
  public:
-  // With `first_select`, the job's result is that of the first query, not of the last statement.
-  Interpreter(Context& context, bool first_select)
-      : context_(context), first_select_(first_select) {}
+  Interpreter(Context& context, const ScriptOptions& options)
+      : context_(context), options_(options) {}
 
   // `statements` have passed CheckScript. A dry run stops at the first that it cannot see past.
   Result<Outcome> Run(const ast::Statements& statements, std::string_view text);
@@ -40,11 +46,11 @@ class Interpreter {
   Result<RowsPtr> RunSqlStatement(const ast::Statement& statement);
 
   Status RunCall(const ast::CallProcedure& call);
-  Status RunBuiltInProcedure(const ast::CallProcedure& call);
+  Status RunSystemProcedure(const ast::CallProcedure& call, const SystemProcedure& procedure);
   Result<std::vector<Value>> EvaluateArguments(const ast::CallProcedure& call,
                                                const sql::Routine& procedure);
   // Replaces `values` with what the parameters hold at the end.
-  Status RunProcedure(const sql::Routine& procedure, const std::string& project,
+  Status RunProcedure(const sql::Routine& procedure, const catalog::TableName& name,
                       std::vector<Value>& values);
   Status RunExecuteImmediate(const ast::ExecuteImmediate& execute);
   Result<RowsPtr> RunDynamic(const std::string& text, Parameters parameters);
@@ -60,7 +66,7 @@ class Interpreter {
   Error Throw(const Error& failure);
 
   Context& context_;
-  bool first_select_;
+  ScriptOptions options_;
   std::vector<Frame> frames_;
   std::optional<Exception> thrown_;
   const Exception* handling_ = nullptr;

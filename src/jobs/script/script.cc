@@ -23,6 +23,20 @@ bool IsScript(const ast::Statements& statements) {
          (routine != nullptr && routine->head.object == ast::Object::kProcedure);
 }
 
+Result<ScriptOptions> ReadScriptOptions(const JsonObject& configuration) {
+  constexpr int64_t kLongestMilliseconds = kDay / kMillisecond;
+  const JsonObject& json = ObjectAt(configuration, "scriptOptions");
+  TARN_CHECK(RefuseUnknown(json, "scriptOptions",
+                           "keyResultStatement statementTimeoutMs statementByteBudget"));
+  TARN_TRY(const std::optional<int64_t> timeout, GetInteger(json, "statementTimeoutMs"));
+  TARN_TRY(const std::optional<int64_t> budget, GetInteger(json, "statementByteBudget"));
+  if (timeout.value_or(0) < 0 || budget.value_or(0) < 0) {
+    return Invalid("statementTimeoutMs and statementByteBudget cannot be negative");
+  }
+  return ScriptOptions{StringAt(json, "keyResultStatement") == "FIRST_SELECT",
+                       std::min(timeout.value_or(0), kLongestMilliseconds) * kMillisecond};
+}
+
 Result<Outcome> RunScript(Context& context, const ast::Statements& statements,
                           std::string_view text) {
   for (const std::string_view setting :
@@ -33,16 +47,19 @@ Result<Outcome> RunScript(Context& context, const ast::Statements& statements,
       return Invalid("configuration.query.{} cannot be set for scripts", setting);
     }
   }
-  const JsonObject& options = ObjectAt(context.configuration, "scriptOptions");
-  TARN_CHECK(RefuseUnknown(options, "scriptOptions", "keyResultStatement"));
+
+  TARN_TRY(const ScriptOptions options, ReadScriptOptions(context.configuration));
   TARN_CHECK(CheckScript(statements));
-  return Interpreter(context, StringAt(options, "keyResultStatement") == "FIRST_SELECT")
-      .Run(statements, text);
+  return Interpreter(context, options).Run(statements, text);
 }
 
 }  // namespace
 
 Result<Outcome> RunSql(Context& context, std::string_view text) {
+  const Cancellation::Current current(&context.cancellation);
+  if (StartsWithIgnoreCase(TrimSpace(text), "#legacySQL")) {
+    return Invalid("Tarn runs GoogleSQL only, and this query starts with #legacySQL");
+  }
   TARN_TRY(const ast::Script script, ParseScript(text));
   const ast::Statements& statements = script.statements;
   if (IsScript(statements)) return RunScript(context, statements, text);

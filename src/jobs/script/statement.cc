@@ -1,7 +1,7 @@
 #include "jobs/script/statement.h"
 
 #include "jobs/ddl/ddl.h"
-#include "jobs/ddl/search_indexes.h"
+#include "jobs/ddl/indexes.h"
 #include "jobs/ddl/targets.h"
 #include "jobs/dml.h"
 #include "jobs/governance/statements.h"
@@ -106,11 +106,11 @@ struct Dispatch {
   Result<Outcome> operator()(const ast::CreateRoutine& node) const {
     return RunCreateRoutine(context, node, text);
   }
-  Result<Outcome> operator()(const ast::CreateSearchIndex& node) const {
-    return RunCreateSearchIndex(context, node, text);
+  Result<Outcome> operator()(const ast::CreateIndex& node) const {
+    return RunCreateIndex(context, node, text);
   }
-  Result<Outcome> operator()(const ast::DropSearchIndex& node) const {
-    return RunDropSearchIndex(context, node);
+  Result<Outcome> operator()(const ast::DropIndex& node) const {
+    return RunDropIndex(context, node);
   }
   Result<Outcome> operator()(const ast::LoadData& node) const {
     return RunLoadData(context, node, text);
@@ -145,9 +145,9 @@ bool IsProcedural(const ast::Statement& statement) {
 
 bool IsDdl(const ast::Statement& statement) {
   return IsAnyOf<ast::CreateSchema, ast::UndropSchema, ast::CreateTable, ast::CreateView,
-                 ast::CreateRoutine, ast::Drop, ast::Alter, ast::CreateSearchIndex,
-                 ast::DropSearchIndex, ast::CreateRowAccessPolicy, ast::DropRowAccessPolicy,
-                 ast::Grant, ast::SlotDefinition, ast::Unparsed>(statement);
+                 ast::CreateRoutine, ast::Drop, ast::Alter, ast::CreateIndex, ast::DropIndex,
+                 ast::CreateRowAccessPolicy, ast::DropRowAccessPolicy, ast::Grant,
+                 ast::SlotDefinition, ast::Unparsed>(statement);
 }
 
 bool CreatesTemporaryFunction(const ast::Statement& statement) {

@@ -305,6 +305,7 @@ Result<std::shared_ptr<plan::ScanTable>> OpenExternalTable(Context& context,
   reading->options.ignore_unknown_values |= !config.options.is_text();
   auto scan = std::make_shared<plan::ScanTable>();
   scan->name = table.name.ToSql();
+  scan->id = table.name;
   scan->schema = std::move(columns.in_files);
   for (const Field& key : columns.keys) {
     scan->partition_keys.push_back(scan->schema.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancellation.h"
 #include "sql/analyzer/build.h"
 #include "values/cast.h"
 
@@ -78,6 +79,8 @@ Status Analysis::Weigh(const Expr& value) {
 }
 
 Status Analysis::CheckLimits() const {
+  constexpr int kLevelsBetweenChecks = 1024;
+  if (levels_ % kLevelsBetweenChecks == 0) TARN_CHECK(Cancellation::CheckCurrent());
   return nesting_ > kMaxNesting || bulk_ + levels_ + next_id_ > kMaxSize ? TooComplex() : Ok();
 }
 

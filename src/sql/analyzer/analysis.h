@@ -72,7 +72,7 @@ class Analysis {
   void Hold(const Value& constant) { Grow(constant.column().MemoryBytes() / 1024); }
   // Counts `value`'s type and constant, and fails if the type is too deep or too wide.
   Status Weigh(const Expr& value);
-  // Fails if the statement has become too deep or too large.
+  // Fails if the statement has become too deep or too large, or its job has been stopped.
   Status CheckLimits() const;
   // Fails if `relation`, all made since levels() was `levels_before`, is too tall to recurse over.
   Status CheckHeight(const RelationPtr& relation, int levels_before) const;

@@ -40,22 +40,6 @@ Result<KeySet> ResolveSet(const ast::GroupItem& item, const Grouping::KeyResolve
   return Merged(std::move(set), {});
 }
 
-// If `value` is the expansion of a call, the expansions of the same call elsewhere in the block.
-// SameExpr cannot tell that they are the same once they hold subqueries.
-std::vector<ExprPtr> SameCalls(std::span<const Calls::Expansion> expansions, const ExprPtr& value) {
-  const auto call = std::ranges::find(expansions, value, &Calls::Expansion::value);
-  if (call == expansions.end()) return {};
-  std::vector<ExprPtr> twins;
-  for (const Calls::Expansion& other : expansions) {
-    const auto same = [](const ExprPtr& a, const ExprPtr& b) { return SameExpr(*a, *b); };
-    if (other.routine == call->routine &&
-        std::ranges::equal(other.arguments, call->arguments, same)) {
-      twins.push_back(other.value);
-    }
-  }
-  return twins;
-}
-
 Error TooManySets(SourceLocation at) {
   return SqlError(at, "At most {} grouping sets are allowed", kMaxGroupingSets);
 }
@@ -95,7 +79,8 @@ class Regrouper::Pass {
   ExprPtr Rewrite(const ExprPtr& expr) {
     if (expr->As<Literal>() != nullptr) return expr;
     const bool path = IsSimple(*expr);
-    if (const auto key = paths_only_ && !path ? std::nullopt : owner_.keys_.Find(*expr)) {
+    if (const auto key =
+            paths_only_ && !path ? std::nullopt : owner_.keys_.Find(*owner_.Canonical(expr))) {
       ExprPtr column = MakeRef(owner_.columns_[*key]);
       if (path || !owner_.prefers_paths_) return column;
       Pass from_paths(owner_, true);
@@ -126,8 +111,37 @@ Regrouper::Regrouper(std::span<const ColumnDef> input, const std::vector<Calls::
   std::ranges::sort(hidden_);
 }
 
+void Regrouper::MatchCalls(std::span<const Calls::Expansion> expansions) {
+  const auto same = [&](const ExprPtr& a, const ExprPtr& b) {
+    return SameExpr(*Canonical(a), *Canonical(b));
+  };
+  std::vector<const Calls::Expansion*> firsts;
+  for (const Calls::Expansion& call : expansions) {
+    bool has_subquery = false;
+    Walk(call.value, {.relation = [&](const RelationPtr&) { has_subquery = true; }});
+    if (!has_subquery || IsVolatile(call.value)) continue;
+    const auto first = std::ranges::find_if(firsts, [&](const Calls::Expansion* other) {
+      return other->routine == call.routine &&
+             std::ranges::equal(other->arguments, call.arguments, same);
+    });
+    if (first == firsts.end()) {
+      firsts.push_back(&call);
+    } else {
+      canonical_[call.value] = Canonical((*first)->value);
+    }
+  }
+}
+
+ExprPtr Regrouper::Canonical(const ExprPtr& expr) const {
+  if (canonical_.empty()) return expr;
+  if (const auto known = canonical_.find(expr); known != canonical_.end()) return known->second;
+  ExprPtr mapped =
+      MapChildren(expr, {.expr = [&](const ExprPtr& child) { return Canonical(child); }});
+  return canonical_[expr] = std::move(mapped);
+}
+
 void Regrouper::Add(const Computed& key) {
-  keys_.Add(key.value, columns_.size());
+  keys_.Add(Canonical(key.value), columns_.size());
   columns_.push_back(key.column);
 }
 
@@ -212,12 +226,8 @@ Result<Grouping::Grouped> Grouping::Apply(RelationPtr input, const Calls& calls)
   }
   Regrouper regrouper(aggregate.input->columns, calls.uses);
   if (has_sets()) regrouper.PreferPaths();
-  for (const Computed& key : keys_) {
-    regrouper.Add(key);
-    for (ExprPtr& twin : SameCalls(calls.expansions, key.value)) {
-      regrouper.Add({key.column, std::move(twin)});
-    }
-  }
+  regrouper.MatchCalls(calls.expansions);
+  for (const Computed& key : keys_) regrouper.Add(key);
   return Grouped{Relate(std::move(aggregate)), std::move(regrouper)};
 }
 

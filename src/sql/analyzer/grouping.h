@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "sql/analyzer/scope.h"
@@ -19,6 +20,9 @@ class Regrouper {
   Regrouper(std::span<const ColumnDef> input, const std::vector<Calls::Use>& uses,
             std::string_view fault = "neither grouped nor aggregated");
 
+  // Takes calls of a SQL function with the same arguments as the same, which SameExpr cannot tell
+  // once they hold subqueries. Call it before Add.
+  void MatchCalls(std::span<const Calls::Expansion> expansions);
   // `key.value` is to become `key.column`.
   void Add(const Computed& key);
   // An expression that is a key is to be computed from grouped columns all the same, where it can
@@ -31,12 +35,16 @@ class Regrouper {
  private:
   class Pass;
 
+  // `expr` with each repeated call replaced by the first. It is only for comparing.
+  ExprPtr Canonical(const ExprPtr& expr) const;
+
   std::vector<int> hidden_;  // sorted
   const std::vector<Calls::Use>& uses_;
   std::string_view fault_;
   bool prefers_paths_ = false;
   std::vector<ColumnDef> columns_;
   ExprIndex keys_;  // into `columns_`
+  mutable std::unordered_map<ExprPtr, ExprPtr> canonical_;
 };
 
 // Builds one Aggregate.

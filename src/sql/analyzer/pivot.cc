@@ -92,7 +92,7 @@ class Pivoting {
     names.columns.insert(names.columns.end(), pivoted_.begin(), pivoted_.end());
     names.SetAlias(pivot_.alias.name);
     aggregate_.input = Extend(input_.relation, std::move(inputs_));
-    return Rows{Relate(std::move(aggregate_)), std::move(names)};
+    return Rows{Extend(Relate(std::move(aggregate_)), std::move(finished_)), std::move(names)};
   }
 
  private:
@@ -123,25 +123,32 @@ class Pivoting {
         return SqlError(written.expr->at, "PIVOT values of type {} must specify an alias",
                         subject.type.ToString());
       }
-      TARN_TRY(AggregateCall call, ResolveAggregate(*expr));
-      call.filter = And({test, call.filter});
-      pivoted_.push_back({std::move(name), MakeRef(call.column)});
-      aggregate_.calls.push_back(std::move(call));
+      TARN_TRY(ExprPtr cell, AddAggregate(*expr, test));
+      pivoted_.push_back({std::move(name), std::move(cell)});
     }
     return Ok();
   }
 
-  Result<AggregateCall> ResolveAggregate(const ast::Expr& expr) {
+  Result<bool> IsAggregateCall(const ast::Expr& expr) const {
+    const auto* call = expr.As<ast::Call>();
+    if (call == nullptr) return false;
+    if (const auto builtin = FindFunction(call->function.ToString()); !builtin.empty()) {
+      return builtin[0]->kind == FunctionKind::kAggregate;
+    }
+    TARN_TRY(const auto routine, scope_.source.environment.FindRoutine(call->function.parts));
+    return routine && routine->kind == Routine::Kind::kAggregate;
+  }
+
+  // A column with the value of `expr` over the rows that pass `test`.
+  Result<ExprPtr> AddAggregate(const ast::Expr& expr, const ExprPtr& test) {
     Calls calls;
     Scope inner = scope_.Inner(input_.names, "PIVOT");
     inner.calls = &calls;
     inner.allows_aggregates = true;
-    const auto* written = expr.As<ast::Call>();
-    if (written != nullptr && !written->group_by.empty()) {
-      return NotImplemented("multi-level aggregation in PIVOT");
-    }
+
     TARN_TRY(const Operand value, sql::Resolve(inner, expr));
-    if (calls.aggregates.size() != 1 || value.expr->As<ColumnRef>() == nullptr) {
+    TARN_TRY(const bool aggregates, IsAggregateCall(expr));
+    if (!aggregates || RefersTo(value.expr, input_.relation->columns)) {
       return SqlError(expr.at, "PIVOT expression must be an aggregate function call");
     }
     for (const Computed& argument : calls.inputs) {
@@ -151,7 +158,12 @@ class Pivoting {
     ForEachChild(
         *Relate(Aggregate{.input = input_.relation, .calls = calls.aggregates}),
         {[this](const ExprPtr& part) { NoteReferences(part); }, [](const RelationPtr&) {}});
-    return calls.aggregates[0];
+    for (AggregateCall& call : calls.aggregates) {
+      call.filter = And({test, call.filter});
+      aggregate_.calls.push_back(std::move(call));
+    }
+    if (value.expr->As<ColumnRef>() != nullptr) return value.expr;
+    return MakeRef(finished_.emplace_back(analysis_.NewComputed(value.expr)).column);
   }
 
   const Scope& scope_;
@@ -161,6 +173,7 @@ class Pivoting {
   std::set<int> referenced_;  // the rest of the input's columns are grouped by
   std::vector<Computed> inputs_;
   Aggregate aggregate_;
+  std::vector<Computed> finished_;  // from the results of `aggregate_`
   std::vector<NamedColumn> pivoted_;
 };
 

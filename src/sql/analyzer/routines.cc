@@ -301,7 +301,10 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
                     routine.name);
   }
   ast::Call rest = call;
-  if (aggregate && routine.javascript) rest.nulls = ast::Call::Nulls::kDefault;
+  if (aggregate && routine.javascript) {
+    rest.nulls = ast::Call::Nulls::kDefault;
+    rest.distinct = false;
+  }
   TARN_CHECK(RefuseModifiers(rest, Format("user-defined function {}", routine.name), at));
   if (aggregate) {
     TARN_CHECK(CheckAggregateAllowed(scope, routine.name, at));
@@ -322,6 +325,10 @@ Result<ExprPtr> CallRoutine(const Scope& scope, const Routine& routine, const as
   if (!routine.javascript) return ExpandFunction(scope, routine, std::move(arguments), at);
   if (aggregate) {
     arguments = CollectGroup(scope, routine, arguments, call.nulls == ast::Call::Nulls::kRespect);
+    if (call.distinct && !SupportsGrouping(arguments[0]->type)) {
+      return SqlError(at, "DISTINCT cannot be used with the argument types of {}", routine.name);
+    }
+    scope.calls->aggregates.back().distinct = call.distinct;
   }
   return CallJavaScript(scope, routine, std::move(arguments));
 }

@@ -8,6 +8,7 @@
 #include "sql/analyzer/from.h"
 #include "sql/analyzer/grouping.h"
 #include "sql/analyzer/select_list.h"
+#include "sql/analyzer/threshold.h"
 
 namespace tarn::sql {
 namespace {
@@ -48,6 +49,9 @@ class Block {
     TARN_CHECK(ResolveQualify());
     const size_t windows_before_order = calls_.windows.size();
     TARN_CHECK(ResolveOrderBy(order_by));
+    if (!select_.privacy.empty()) {
+      TARN_TRY(threshold_, ResolveThreshold(Gathering("OPTIONS", false, false), select_));
+    }
     if (grouped_) TARN_CHECK(Group(order_by));
     std::vector<WindowCall> after_distinct;
     if (select_.distinct) {
@@ -213,7 +217,7 @@ class Block {
   Status Group(std::span<const ast::OrderItem> order_by) {
     TARN_TRY(const Grouping::Grouped grouped,
              grouping_.Apply(list_.Compute(relation_, Stage::kGrouping), calls_));
-    relation_ = grouped.relation;
+    relation_ = Where(grouped.relation, threshold_);
     const Regrouper& regrouper = grouped.regrouper;
     for (Item& base : list_.bases()) {
       if (base.needed == Stage::kGrouping) continue;
@@ -312,6 +316,7 @@ class Block {
   bool grouped_ = false;
   Grouping grouping_;
   std::vector<std::optional<size_t>> item_keys_;  // for each item that GROUP BY names, its key
+  ExprPtr threshold_;
   ExprPtr having_;
   ExprPtr qualify_;
   std::vector<SortKey> order_;
@@ -337,7 +342,7 @@ Status CheckWithoutFrom(const ast::Select& select, bool ordered) {
 
 Result<Output> ResolveSelect(const Scope& scope, const ast::Select& select,
                              std::span<const ast::OrderItem> order_by) {
-  if (!select.privacy.empty()) {
+  if (!select.privacy.empty() && !EqualsIgnoreCase(select.privacy.name, "AGGREGATION_THRESHOLD")) {
     return Locate(NotImplemented(Format("SELECT WITH {}", select.privacy.name)), select.privacy.at);
   }
   if (!select.from) {

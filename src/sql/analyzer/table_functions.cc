@@ -1,5 +1,5 @@
-// A built-in table function is a query that is written here. Its text holds only names of our own:
-// the input's columns are renamed first, and the caller's values are bound to names.
+// Most built-in table functions are a query that is written here. Its text holds only names of our
+// own: the input's columns are renamed first, and the caller's values are bound to names.
 #include "sql/analyzer/table_functions.h"
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include "sql/analyzer/expression.h"
 #include "sql/analyzer/query.h"
 #include "sql/analyzer/routines.h"
+#include "sql/analyzer/tables.h"
 #include "sql/functions/reference_names.h"
 
 namespace tarn::sql {
@@ -34,6 +35,20 @@ class Arguments {
     TARN_TRY(Output table,
              Has(name) ? ResolveTableArgument(scope_, *Find(name)) : Result<Output>(*piped_));
     return RowsOf(Flatten(scope_.analysis(), std::move(table)), "input");
+  }
+
+  // Of an argument that must be written `TABLE name`.
+  Result<ast::Path> TablePath(std::string_view name) const {
+    const auto* table = Has(name) ? Find(name)->As<ast::RelationArgument>() : nullptr;
+    if (table != nullptr && table->kind == ast::RelationArgument::Kind::kTable) return table->path;
+    return Fault("the first argument must be TABLE and a table's name");
+  }
+
+  // Nothing if it is left out or NULL.
+  Result<std::optional<Timestamp>> Time(std::string_view name) const {
+    if (!Has(name)) return std::nullopt;
+    TARN_TRY(const Value time, ResolveConstant(scope_, *Find(name), kTimestamp, name));
+    return time.is_null() ? std::nullopt : std::optional(Timestamp{time.integer()});
   }
 
   // A constant that is not NULL; `otherwise` if it is left out.
@@ -309,6 +324,18 @@ Result<Output> VectorSearch(const Arguments& arguments) {
   return ExpandQuery(arguments.scope(), sql, tables, values);
 }
 
+// ---- APPENDS and CHANGES ----
+
+template <bool kAppends>
+Result<Output> History(const Arguments& arguments) {
+  TARN_TRY(const ast::Path table, arguments.TablePath("table"));
+  ChangeRange range{kAppends};
+  TARN_TRY(range.start, arguments.Time("start_timestamp"));
+  TARN_TRY(range.end, arguments.Time("end_timestamp"));
+  TARN_TRY(const Rows rows, ResolveChanges(arguments.scope(), table, range));
+  return OutputOf(arguments.scope().analysis(), rows);
+}
+
 struct Builtin {
   std::string_view name;
   std::string_view parameters;  // the first is a table
@@ -317,6 +344,8 @@ struct Builtin {
 };
 
 constexpr Builtin kBuiltins[] = {
+    {"APPENDS", "table start_timestamp end_timestamp", 1, History<true>},
+    {"CHANGES", "table start_timestamp end_timestamp", 1, History<false>},
     {"RANGE_SESSIONIZE", "table_name range_column partitioning_columns sessionize_option", 3,
      Sessionize},
     {"GAP_FILL",

@@ -98,6 +98,12 @@ Result<Rows> ResolveTable(const Scope& scope, const ast::TableName& table, std::
                   binding.view_name);
 }
 
+Result<Rows> ResolveChanges(const Scope& scope, const ast::Path& path, const ChangeRange& range) {
+  TARN_CHECK(CheckSpelling(scope, path));
+  TARN_TRY(const TableBinding binding, scope.source.environment.FindChanges(path.parts, range));
+  return ScanProtected(scope.source, binding);
+}
+
 Rows ScanTable(Analysis& analysis, const TablePtr& table, std::string_view alias) {
   TableScan scan{table};
   std::vector<ColumnDef> columns;

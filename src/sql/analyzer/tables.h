@@ -15,6 +15,9 @@ std::string DefaultAlias(const ast::Path& path);
 // A view is expanded, and a table comes with its row policies and masks applied.
 Result<Rows> ResolveTable(const Scope& scope, const ast::TableName& table, std::string_view alias);
 
+// What APPENDS or CHANGES gives of a table, under its policies likewise.
+Result<Rows> ResolveChanges(const Scope& scope, const ast::Path& path, const ChangeRange& range);
+
 // A scan of all of `table`'s columns, in the order of its schema.
 Rows ScanTable(Analysis& analysis, const TablePtr& table, std::string_view alias);
 

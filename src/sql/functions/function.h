@@ -90,7 +90,8 @@ struct Function {
   std::string_view names;
   std::string_view signature;
   // Defines a scalar function. It may be absent only where lowering builds the call itself: the
-  // logical, comparison and conditional operators.
+  // logical, comparison and conditional operators. That of a window function takes an ARRAY of a
+  // partition's first arguments, in order, and gives an ARRAY of their results.
   Kernel kernel = nullptr;
   uint32_t traits = 0;
   // A DuckDB expression that lowering prefers, only where it is exactly GoogleSQL's meaning for

@@ -21,15 +21,17 @@ constexpr std::string_view kSparseByName =
     "(ARRAY<STRUCT<STRING, FLOAT64>>, ARRAY<STRUCT<STRING, FLOAT64>>) -> FLOAT64";
 
 constexpr Function kFunctions[] = {
-    {"$add", "(INT64, INT64) -> INT64", k::Add, 0, "($0 + $1)"},
+    // By name: the engine moves a constant beside an operator across a comparison, and so misses
+    // an overflow.
+    {"$add", "(INT64, INT64) -> INT64", k::Add, 0, "add($0, $1)"},
     {"$add", "(FLOAT64, FLOAT64) -> FLOAT64", k::Add},
     {"$add", "(NUMERIC, NUMERIC) -> NUMERIC", k::Add},
     {"$add", "(BIGNUMERIC, BIGNUMERIC) -> BIGNUMERIC", k::Add},
-    {"$subtract", "(INT64, INT64) -> INT64", k::Subtract, 0, "($0 - $1)"},
+    {"$subtract", "(INT64, INT64) -> INT64", k::Subtract, 0, "subtract($0, $1)"},
     {"$subtract", "(FLOAT64, FLOAT64) -> FLOAT64", k::Subtract},
     {"$subtract", "(NUMERIC, NUMERIC) -> NUMERIC", k::Subtract},
     {"$subtract", "(BIGNUMERIC, BIGNUMERIC) -> BIGNUMERIC", k::Subtract},
-    {"$multiply", "(INT64, INT64) -> INT64", k::Multiply, 0, "($0 * $1)"},
+    {"$multiply", "(INT64, INT64) -> INT64", k::Multiply, 0, "multiply($0, $1)"},
     {"$multiply", "(FLOAT64, FLOAT64) -> FLOAT64", k::Multiply},
     {"$multiply", "(NUMERIC, NUMERIC) -> NUMERIC", k::Multiply},
     {"$multiply", "(BIGNUMERIC, BIGNUMERIC) -> BIGNUMERIC", k::Multiply},

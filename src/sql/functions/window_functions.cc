@@ -3,6 +3,8 @@
 #include "sql/functions/families.h"
 #include "values/aggregate/aggregates.h"
 #include "values/cast.h"
+#include "values/geography/kernels.h"
+#include "values/search/kernels.h"
 
 namespace tarn::sql {
 namespace {
@@ -37,6 +39,19 @@ Status CheckPercentile(Arguments arguments, Type& /*result*/) {
   return QueryError("The percentile argument must be in [0, 1]");
 }
 
+Status CheckClusters(Arguments arguments, Type& /*result*/) {
+  const Value* epsilon = arguments[1].constant;
+  if (epsilon != nullptr && (epsilon->is_null() || !(epsilon->cell().As<double>() >= 0))) {
+    return QueryError("The epsilon of ST_CLUSTERDBSCAN must be a non-negative number");
+  }
+  return CheckIntegerArgument(arguments[2], 0, kAny, "The minimum_geographies of ST_CLUSTERDBSCAN");
+}
+
+Status CheckDictionary(Arguments arguments, Type& /*result*/) {
+  TARN_CHECK(CheckIntegerArgument(arguments[1], 0, 1 << 20, "The max_distinct_tokens of TF_IDF"));
+  return CheckIntegerArgument(arguments[2], 0, kAny, "The frequency_threshold of TF_IDF");
+}
+
 template <typename Definition>
 constexpr Function WindowRow(std::string_view names, std::string_view signature,
                              const Definition& definition, uint32_t traits, Check check = nullptr) {
@@ -55,6 +70,21 @@ using aggregates::kPercentileCont;
 using aggregates::kPercentileDisc;
 
 constexpr Function kFunctions[] = {
+    {"ST_CLUSTERDBSCAN",
+     "(GEOGRAPHY, const FLOAT64, const INT64) -> INT64",
+     geography_kernels::ClusterDbscan,
+     kOverWithoutFrame,
+     {},
+     CheckClusters,
+     FunctionKind::kWindow},
+    {"TF_IDF",
+     "(ARRAY<STRING>, const INT64 = 32000, const INT64 = 5) -> "
+     "ARRAY<STRUCT<term STRING, tf_idf FLOAT64>>",
+     search_kernels::TfIdf,
+     kOverWithoutOrder | kOverWithoutFrame,
+     {},
+     CheckDictionary,
+     FunctionKind::kWindow},
     WindowRow("ROW_NUMBER", "() -> INT64", "row_number", kOverWithoutFrame),
     WindowRow("RANK", "() -> INT64", "rank", kRanks),
     WindowRow("DENSE_RANK", "() -> INT64", "dense_rank", kRanks),

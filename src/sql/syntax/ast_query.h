@@ -165,6 +165,7 @@ struct Select {
 
   SourceLocation at;
   Identifier privacy;  // SELECT WITH {DIFFERENTIAL_PRIVACY | AGGREGATION_THRESHOLD}
+  std::vector<Option> privacy_options;
   bool distinct = false;
   As as = As::kColumns;
   std::vector<SelectItem> items;

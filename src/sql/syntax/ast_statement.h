@@ -174,17 +174,24 @@ struct Alter {
   std::vector<AlterAction> actions;
 };
 
-struct CreateSearchIndex {
+enum class IndexKind : uint8_t { kSearch, kVector };
+
+struct CreateIndex {
+  IndexKind kind = IndexKind::kSearch;
+  bool or_replace = false;
   bool if_not_exists = false;
   Identifier name;
   Path table;
   bool all_columns = false;
   std::vector<NamedOptions> columns;  // with `all_columns`, those WITH COLUMN OPTIONS
+  std::vector<Identifier> stored;
+  ExprPtr partition_by;
   std::vector<Option> options;
   Span definition;  // all that follows the table's name
 };
 
-struct DropSearchIndex {
+struct DropIndex {
+  IndexKind kind = IndexKind::kSearch;
   bool if_exists = false;
   Identifier name;
   Path table;
@@ -327,10 +334,10 @@ enum class Transaction : uint8_t { kBegin, kCommit, kRollback };
 struct Statement {
   using Node =
       std::variant<QueryPtr, Dml, CreateSchema, UndropSchema, CreateTable, CreateView,
-                   CreateRoutine, Drop, Alter, CreateSearchIndex, DropSearchIndex,
-                   CreateRowAccessPolicy, DropRowAccessPolicy, Grant, SlotDefinition, ExportData,
-                   LoadData, Unparsed, Assert, Transaction, Declare, Set, ExecuteImmediate, Block,
-                   Conditional, Loop, ForIn, Jump, Raise, CallProcedure>;
+                   CreateRoutine, Drop, Alter, CreateIndex, DropIndex, CreateRowAccessPolicy,
+                   DropRowAccessPolicy, Grant, SlotDefinition, ExportData, LoadData, Unparsed,
+                   Assert, Transaction, Declare, Set, ExecuteImmediate, Block, Conditional, Loop,
+                   ForIn, Jump, Raise, CallProcedure>;
 
   SourceLocation at;
   Span span;         // without the semicolon

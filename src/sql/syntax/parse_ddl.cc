@@ -268,16 +268,25 @@ Node ParseCreateRoutine(Cursor& in, ast::Creation head, bool aggregate) {
   return create;
 }
 
-Node ParseCreateSearchIndex(Cursor& in) {
-  ast::CreateSearchIndex create{in.Accept("IF NOT EXISTS"), ParseIdentifier(in)};
+std::optional<ast::IndexKind> AcceptIndex(Cursor& in) {
+  if (in.Accept("SEARCH INDEX")) return ast::IndexKind::kSearch;
+  return in.Accept("VECTOR INDEX") ? std::optional(ast::IndexKind::kVector) : std::nullopt;
+}
+
+Node ParseCreateIndex(Cursor& in, ast::IndexKind kind, bool or_replace) {
+  const bool vector = kind == ast::IndexKind::kVector;
+  if (or_replace && !vector) in.Fail(in.here(), "A search index cannot be created OR REPLACE");
+  ast::CreateIndex create{kind, or_replace, in.Accept("IF NOT EXISTS"), ParseIdentifier(in)};
   in.Expect("ON");
   create.table = ParsePath(in);
   const Token& first = in.Peek();
-  create.all_columns = in.Accept("( ALL COLUMNS");
+  create.all_columns = !vector && in.Accept("( ALL COLUMNS");
   if (!create.all_columns || in.Accept("WITH COLUMN OPTIONS")) {
     create.columns = ParseParenthesizedList(in, ParseNamedOptions);
   }
   if (create.all_columns) in.Expect(")");
+  if (vector && in.Accept("STORING")) create.stored = ParseParenthesizedList(in, ParseIdentifier);
+  if (vector && in.Accept("PARTITION BY")) create.partition_by = ParseExpr(in);
   create.options = ParseOptions(in);
   create.definition = in.SpanFrom(first);
   return create;
@@ -296,9 +305,10 @@ Node ParseCreateRowAccessPolicy(Cursor& in, bool or_replace) {
 }
 
 Node ParseCreate(Cursor& in) {
-  if (in.Accept("SEARCH INDEX")) return ParseCreateSearchIndex(in);
   ast::Creation head{.or_replace = in.Accept("OR REPLACE"),
                      .temporary = in.Accept("TEMP") || in.Accept("TEMPORARY")};
+  if (const auto kind = head.temporary ? std::nullopt : AcceptIndex(in))
+    return ParseCreateIndex(in, *kind, head.or_replace);
   if (in.Accept("ROW ACCESS POLICY")) return ParseCreateRowAccessPolicy(in, head.or_replace);
   const bool aggregate = in.At("FUNCTION", 1) && in.Accept("AGGREGATE");
   const std::optional<Object> object = AcceptObject(in);
@@ -337,15 +347,15 @@ Node ParseDropRowAccessPolicy(Cursor& in, bool all) {
   return drop;
 }
 
-Node ParseDropSearchIndex(Cursor& in) {
-  ast::DropSearchIndex drop{in.Accept("IF EXISTS"), ParseIdentifier(in)};
+Node ParseDropIndex(Cursor& in, ast::IndexKind kind) {
+  ast::DropIndex drop{kind, in.Accept("IF EXISTS"), ParseIdentifier(in)};
   in.Expect("ON");
   drop.table = ParsePath(in);
   return drop;
 }
 
 Node ParseDrop(Cursor& in) {
-  if (in.Accept("SEARCH INDEX")) return ParseDropSearchIndex(in);
+  if (const auto kind = AcceptIndex(in)) return ParseDropIndex(in, *kind);
   if (in.Accept("ROW ACCESS POLICY")) return ParseDropRowAccessPolicy(in, /*all=*/false);
   if (in.Accept("ALL ROW ACCESS POLICIES")) return ParseDropRowAccessPolicy(in, /*all=*/true);
   const std::optional<Object> object = AcceptObject(in);

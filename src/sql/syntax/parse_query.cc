@@ -82,7 +82,7 @@ ast::Select ParseSelectClause(Cursor& in) {
   ast::Select select{.at = in.Take().at};
   if (in.AtName(1) && in.Accept("WITH")) {
     select.privacy = ParseIdentifier(in);
-    ParseOptions(in);
+    select.privacy_options = ParseOptions(in);
   }
   select.distinct = !in.Accept("ALL") && in.Accept("DISTINCT");
   if (in.Accept("AS STRUCT")) {

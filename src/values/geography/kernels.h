@@ -29,6 +29,9 @@ Signature BoundingBox, LineLocatePoint;
 Signature Union, Intersection, Difference, Boundary, Centroid, ClosestPoint, ConvexHull;
 Signature Buffer, BufferWithTolerance, Simplify, SnapToGrid, LineInterpolatePoint, LineSubstring;
 
+// Of a window function.
+Signature ClusterDbscan;
+
 extern const AggregateKernel kUnionAgg;
 extern const AggregateKernel kCentroidAgg;
 extern const AggregateKernel kExtent;

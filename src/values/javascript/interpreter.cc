@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "values/cast.h"
 #include "values/json/json.h"
 #include "values/text/utf8.h"
@@ -17,8 +18,9 @@ constexpr size_t kStackLimit = size_t{1} << 20;
 constexpr int64_t kLargestExactInteger = int64_t{1} << 53;
 constexpr const char* kMicrosecondProperty = "microsecond";
 
-int IsPastDeadline(JSRuntime* /*runtime*/, void* deadline) {
-  return SteadyNow() > *static_cast<const Micros*>(deadline) ? 1 : 0;
+int MustStop(JSRuntime* /*runtime*/, void* deadline) {
+  const bool late = SteadyNow() > *static_cast<const Micros*>(deadline);
+  return late || !Cancellation::CheckCurrent().ok() ? 1 : 0;
 }
 
 }  // namespace
@@ -30,7 +32,7 @@ Interpreter::Interpreter(std::string name, bool native_types)
       context_(JS_NewContext(runtime_)) {
   JS_SetMemoryLimit(runtime_, kMemoryLimit);
   JS_SetMaxStackSize(runtime_, kStackLimit);
-  JS_SetInterruptHandler(runtime_, IsPastDeadline, &deadline_);
+  JS_SetInterruptHandler(runtime_, MustStop, &deadline_);
 }
 
 Interpreter::~Interpreter() {
@@ -51,6 +53,7 @@ Result<JsValue> Interpreter::Own(JSValue value) {
 
 Error Interpreter::TakeException() {
   const JsValue exception(context_, JS_GetException(context_));
+  if (const Status live = Cancellation::CheckCurrent(); !live.ok()) return live.error();
   if (SteadyNow() > deadline_) {
     return MakeError(Reason::kResourcesExceeded,
                      "Resources exceeded during query execution: UDF {} timed out after {} seconds",
@@ -113,7 +116,7 @@ Result<JsValue> Interpreter::Settled(JsValue value) {
   while (JS_PromiseState(context_, value.get()) == JS_PROMISE_PENDING) {
     JSContext* job_context = nullptr;
     const int ran = JS_ExecutePendingJob(runtime_, &job_context);
-    if (ran < 0 || SteadyNow() > deadline_) return TakeException();
+    if (ran < 0 || MustStop(runtime_, &deadline_) != 0) return TakeException();
     if (ran == 0) return QueryError("The promise of JavaScript function {} never settles", name_);
   }
   const JSPromiseStateEnum state = JS_PromiseState(context_, value.get());

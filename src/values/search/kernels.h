@@ -8,5 +8,7 @@ namespace tarn::search_kernels {
 using Signature = Result<Column>(const KernelCall& call);
 
 Signature ContainsSubstr, Search, TextAnalyze, BagOfWords;
+// Of a window function.
+Signature TfIdf;
 
 }  // namespace tarn::search_kernels

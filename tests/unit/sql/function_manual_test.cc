@@ -18,8 +18,8 @@ constexpr std::string_view kMarker = "<!-- The rest of this page is generated. -
 
 // What the parser or the analyzer handles itself, without a row in the catalogue.
 constexpr std::string_view kBuiltIntoSyntax[] = {
-    "GAP_FILL", "RANGE_SESSIONIZE", "VECTOR_SEARCH", "ARRAY",        "CAST",  "COLLATE",
-    "EXTRACT",  "GROUPING",         "SAFE_CAST",     "SESSION_USER", "TYPEOF"};
+    "APPENDS", "CHANGES", "GAP_FILL", "RANGE_SESSIONIZE", "VECTOR_SEARCH", "ARRAY", "CAST",
+    "COLLATE", "EXTRACT", "GROUPING", "SAFE_CAST",        "SESSION_USER",  "TYPEOF"};
 
 std::string Code(std::string_view text) { return Format("`{}`", text); }
 
