@@ -135,7 +135,7 @@ void UploadToMergedRow(const Settings& settings, Client& client) {
   const std::string source = settings.folder + "/function";
   std::filesystem::create_directory(source);
   SyncFile(source + "/main.py", kFunction);
-  RunTarn({"functions", "deploy", "main", "--data-dir=" + settings.folder, "--runtime=python312",
+  RunTarn({"functions", "deploy", "main", "--data-dir=" + settings.folder, "--runtime=python311",
            "--source=" + source, Format("--trigger-bucket={}", kBucket), "--max-instances=1"});
   int held = 0;
   const auto upload = [&] {

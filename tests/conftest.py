@@ -1,3 +1,4 @@
+import sys
 import uuid
 
 import pytest
@@ -50,6 +51,15 @@ def no_metadata_probes():
         patch.setenv("METADATA_SERVER_DETECTION", "none")
         patch.setenv("no_proxy", "127.0.0.1")
         patch.delenv("GOOGLE_CLOUD_UNIVERSE_DOMAIN", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_runtime_installs():
+    """Functions run on the tests' own Python and Node."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TARN_PYTHON", sys.executable)
+        patch.setenv("TARN_NODE", "node")
         yield
 
 

@@ -68,11 +68,12 @@ def build() -> None:
     venv.create(OWN, symlinks=True)
     PACKAGES.mkdir(parents=True, exist_ok=True)
     (PACKAGES / "runtime.pth").write_text("\n".join(sys.path[1:]))
-    # Google's framework is worth fetching only when the network is needed anyway.
     if pip(wanted, "--no-index").returncode != 0:
-        installed = pip(wanted + framework)
+        installed = pip(wanted)
         if installed.returncode != 0:
             sys.exit(f"{installed.stderr}The requirements could not be installed")
+        # With an index in reach, Google's framework replaces the stand-in, if the index has it.
+        pip(wanted + framework)
     os.sync()
 
 

@@ -11,6 +11,10 @@ namespace {
 
 // How long a thread stays with one query before it chooses again.
 constexpr Micros kSlice = 2 * kMillisecond;
+// After this long, a task that has not come to a pause is made to wait where it is.
+constexpr Micros kLongestSlice = 5 * kMillisecond;
+// It then goes on after this long in any case, as it may hold a lock that the others need.
+constexpr auto kLongestPause = std::chrono::seconds(1);
 // A query that scans little runs alone for this long: waking a thread would not pay before.
 constexpr Micros kAloneFor = 2 * kMillisecond;
 // A query is small until it has run for this long, and its caller runs it whatever else is going
@@ -27,8 +31,6 @@ constexpr auto kWatchInterval = std::chrono::milliseconds(20);
 constexpr Micros kTidyInterval = 100 * kMillisecond;
 constexpr Micros kIdleAfter = 5 * kSecond;
 
-thread_local Workers* own_workers = nullptr;  // set on their threads
-
 }  // namespace
 
 struct Workers::Job {
@@ -44,8 +46,28 @@ struct Workers::Job {
   int workers_inside = 0;
   bool caller_waiting = false;
   bool interrupted = false;
+  std::vector<Turn*> paused;  // the longest waiting first
   std::condition_variable caller_needed;
+  std::condition_variable resumed;
+
+  bool WantsWorker() const { return !paused.empty() || (shared && work.HasWaitingTasks()); }
+  void Interrupt() {
+    interrupted = true;
+    resumed.notify_all();
+  }
 };
+
+// One thread's part in a job.
+struct Workers::Turn {
+  Workers& workers;
+  Job& job;
+  const bool on_worker;  // or else on the job's caller
+  bool has_place = false;
+  Micros charged_until = ThreadCpuTime();
+  Micros ends = 0;
+};
+
+thread_local Workers::Turn* Workers::current_turn_ = nullptr;
 
 Workers::Workers(size_t count, std::function<void(bool)> tidy)
     : count_(count), tidy_(std::move(tidy)) {
@@ -64,28 +86,61 @@ Workers::~Workers() {
   watcher_.join();
 }
 
-Workers::Absence::Absence() {
-  if (own_workers == nullptr) return;
-  Workers& workers = *own_workers;
-  const std::lock_guard lock(workers.mutex_);
-  if (workers.threads_.size() <= workers.count_ + workers.absent_) {
-    workers.threads_.emplace_back([&workers] { workers.Serve(); });
+void Workers::GiveWay() {
+  Turn* turn = current_turn_;
+  if (turn == nullptr || SteadyNow() < turn->ends) return;
+  Workers& workers = turn->workers;
+  std::unique_lock lock(workers.mutex_);
+  workers.Settle(*turn);
+  if (workers.jobs_.size() > 1 || RestsUntil(turn->job) > SteadyNow()) workers.Pause(*turn, lock);
+  turn->ends = SteadyNow() + kLongestSlice;
+}
+
+void Workers::Pause(Turn& turn, std::unique_lock<std::mutex>& lock) {
+  Job& job = turn.job;
+  StepOut(turn);
+  turn.has_place = false;
+  job.paused.push_back(&turn);
+  const auto may_go = [&] { return turn.has_place || job.interrupted; };
+  while (!job.resumed.wait_for(lock, kLongestPause, may_go) && RestsUntil(job) > SteadyNow()) {
   }
-  ++workers.absent_;
-  --workers.running_;
-  workers.tasks_waiting_.notify_one();
+  // Whoever gave it a place has counted that.
+  if (turn.has_place) --running_;
+  std::erase(job.paused, &turn);
+  turn.has_place = true;
+  StepIn(turn);
+}
+
+// Lets another thread have the place of one that is about to wait.
+void Workers::StepOut(const Turn& turn) {
+  if (turn.on_worker && threads_.size() <= count_ + absent_) {
+    threads_.emplace_back([this] { Serve(); });
+  }
+  if (turn.on_worker) ++absent_;
+  if (turn.has_place) --running_;
+  tasks_waiting_.notify_one();
+}
+
+void Workers::StepIn(const Turn& turn) {
+  if (turn.on_worker) --absent_;
+  if (turn.has_place) ++running_;
+}
+
+Workers::Absence::Absence() {
+  if (current_turn_ == nullptr) return;
+  const std::lock_guard lock(current_turn_->workers.mutex_);
+  current_turn_->workers.StepOut(*current_turn_);
 }
 
 Workers::Absence::~Absence() {
-  if (own_workers == nullptr) return;
-  const std::lock_guard lock(own_workers->mutex_);
-  --own_workers->absent_;
-  ++own_workers->running_;
+  if (current_turn_ == nullptr) return;
+  const std::lock_guard lock(current_turn_->workers.mutex_);
+  current_turn_->workers.StepIn(*current_turn_);
 }
 
 Micros Workers::Run(Work& work, Share& share, const Cancellation* cancellation) {
-  const Micros cpu_time_before = ThreadCpuTime();
   Job job{work, share, cancellation};
+  Turn turn{*this, job, /*on_worker=*/false};
   {
     const std::lock_guard lock(mutex_);
     jobs_.push_back(&job);
@@ -93,26 +148,23 @@ Micros Workers::Run(Work& work, Share& share, const Cancellation* cancellation) 
   }
   work.Start();
   job.started = SteadyNow();
-  const Micros charged_until = Drive(job, cpu_time_before);
+  Drive(turn);
   work.DeliverOutput();
-  const Micros rest = ThreadCpuTime() - charged_until;
   const std::lock_guard lock(mutex_);
-  Charge(job, rest, /*by_worker=*/false);
+  Settle(turn);
   return job.cpu_time;
 }
 
 // The caller's part: it delivers the output, runs tasks if it may, and otherwise sleeps.
-// It is given, and gives back, how much of this thread's CPU time has been charged.
-Micros Workers::Drive(Job& job, Micros charged_until) {
+void Workers::Drive(Turn& turn) {
+  Job& job = turn.job;
   std::unique_lock lock(mutex_);
   while (!job.work.IsFinished()) {
-    const Micros cpu_time = ThreadCpuTime();
-    Charge(job, cpu_time - charged_until, /*by_worker=*/false);
-    charged_until = cpu_time;
+    Settle(turn);
     const bool has_tasks = job.work.HasWaitingTasks();
     const bool has_output = job.work.HasOutput();
     if (has_tasks && !has_output && CallerMayRun(job)) {
-      RunSlice(job, lock);
+      RunSlice(turn, lock);
       continue;
     }
     if (has_tasks && (job.shared || !CallerMayRun(job))) {
@@ -130,9 +182,9 @@ Micros Workers::Drive(Job& job, Micros charged_until) {
     }
   }
   std::erase(jobs_, &job);
+  job.Interrupt();  // after a failure, its other tasks may still be paused
   last_busy_ = SteadyNow();
   job.caller_needed.wait(lock, [&] { return job.workers_inside == 0; });
-  return charged_until;
 }
 
 bool Workers::CallerMayRun(const Job& job) const {
@@ -147,13 +199,17 @@ Micros Workers::RestsUntil(const Job& job) {
   return job.interrupted ? 0 : until;
 }
 
-// Only the workers' time is contended for, but a ceiling counts the caller's too.
-void Workers::Charge(Job& job, Micros cpu_time, bool by_worker) const {
+// Charges the thread's time. Only that in a place is contended for, but a ceiling counts all.
+void Workers::Settle(Turn& turn) const {
+  Job& job = turn.job;
+  const Micros cpu_time = ThreadCpuTime() - turn.charged_until;
+  turn.charged_until += cpu_time;
   job.cpu_time += cpu_time;
   const auto time = static_cast<double>(cpu_time);
   for (Share* share = &job.share; share != nullptr; share = share->parent_) {
     const bool young = share == &job.share && share->used_ < kYoungFor;
-    if (by_worker) share->virtual_time_ += time / (share->weight_ * (young ? kYouthWeight : 1));
+    if (turn.has_place)
+      share->virtual_time_ += time / (share->weight_ * (young ? kYouthWeight : 1));
     share->used_ += cpu_time;
     if (const double ceiling = share->ceiling_; ceiling < 1) {
       share->paid_at_ = std::max<Micros>(share->paid_at_, SteadyNow() - kBurst) +
@@ -180,7 +236,7 @@ Workers::Job* Workers::Pick(Micros& wake) {
   const Micros now = SteadyNow();
   ready_.clear();
   for (Job* job : jobs_) {
-    if (!job->shared || !job->work.HasWaitingTasks()) continue;
+    if (!job->WantsWorker()) continue;
     if (const Micros until = RestsUntil(*job); until > now) {
       wake = std::min(wake, until);
     } else {
@@ -213,17 +269,25 @@ Workers::Job* Workers::PickFairly() {
   }
 }
 
-void Workers::RunSlice(Job& job, std::unique_lock<std::mutex>& lock) {
+void Workers::RunSlice(Turn& turn, std::unique_lock<std::mutex>& lock) {
+  Job& job = turn.job;
   lock.unlock();
   const Micros start = SteadyNow();
+  turn.ends = start + kLongestSlice;
+  current_turn_ = &turn;
   job.work.RunTasks(start + kSlice, [this, &job] { AskForHelp(job); });
+  current_turn_ = nullptr;
   const Micros length = SteadyNow() - start;
   lock.lock();
   job.run_time += length;
+  if (!turn.has_place) return;
+  Settle(turn);
+  turn.has_place = false;
+  --running_;
+  if (!turn.on_worker) tasks_waiting_.notify_one();
 }
 
 void Workers::Serve() {
-  own_workers = this;
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     Micros wake = INT64_MAX;
@@ -238,12 +302,16 @@ void Workers::Serve() {
       }
       continue;
     }
-    ++job->workers_inside;
     ++running_;
-    const Micros cpu_time_before = ThreadCpuTime();
-    RunSlice(*job, lock);
-    Charge(*job, ThreadCpuTime() - cpu_time_before, /*by_worker=*/true);
-    --running_;
+    if (!job->paused.empty()) {
+      job->paused.front()->has_place = true;
+      job->paused.erase(job->paused.begin());
+      job->resumed.notify_all();
+      continue;
+    }
+    ++job->workers_inside;
+    Turn turn{*this, *job, /*on_worker=*/true, /*has_place=*/true};
+    RunSlice(turn, lock);
     --job->workers_inside;
     if (job->work.IsFinished() || job->work.HasOutput()) job->caller_needed.notify_one();
     // This thread may turn to another job, and leave this one's task to a worker that sleeps.
@@ -264,7 +332,7 @@ void Workers::Watch() {
     watch_needed_.wait_for(lock, kWatchInterval);
     for (Job* job : jobs_) {
       if (job->cancellation == nullptr || job->cancellation->Check().ok()) continue;
-      job->interrupted = true;
+      job->Interrupt();
       job->work.Interrupt();
     }
     const Micros now = SteadyNow();

@@ -52,6 +52,10 @@ class Workers {
 
   size_t count() const { return count_; }
 
+  // Called often from inside tasks, as one step of a task can last for long. If this thread has had
+  // its turn, it waits here for the next.
+  static void GiveWay();
+
   // A task holds one of these while it waits for something outside the server. If its thread is a
   // worker, another takes its place meanwhile.
   class Absence {
@@ -63,8 +67,9 @@ class Workers {
 
  private:
   struct Job;
+  struct Turn;
 
-  Micros Drive(Job& job, Micros charged_until);
+  void Drive(Turn& turn);
   void AskForHelp(Job& job);
   void Serve();
   void Watch();
@@ -75,8 +80,14 @@ class Workers {
   // The job to run now, or nullptr. It lowers `wake` to when the first that rests may run.
   Job* Pick(Micros& wake);
   Job* PickFairly();
-  void Charge(Job& job, Micros cpu_time, bool by_worker) const;
-  void RunSlice(Job& job, std::unique_lock<std::mutex>& lock);
+
+  void RunSlice(Turn& turn, std::unique_lock<std::mutex>& lock);
+  void Settle(Turn& turn) const;
+  void Pause(Turn& turn, std::unique_lock<std::mutex>& lock);
+  void StepOut(const Turn& turn);
+  void StepIn(const Turn& turn);
+
+  static thread_local Turn* current_turn_;  // set inside RunSlice
 
   const size_t count_;
   const std::function<void(bool)> tidy_;
@@ -86,8 +97,8 @@ class Workers {
   std::vector<Job*> jobs_;
   std::vector<Job*> ready_;  // those that Pick found
   Share root_;               // stands for the parent of the shares that have none
-  size_t running_ = 0;       // the workers that are inside a job, and not absent
-  size_t absent_ = 0;
+  size_t running_ = 0;       // how many of the `count_` places are taken
+  size_t absent_ = 0;        // the workers that wait inside a task
   Micros last_busy_ = 0;
   bool watching_ = false;
   bool stopping_ = false;

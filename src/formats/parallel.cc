@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/cpu_time.h"
+
 namespace tarn::formats {
 
 size_t Parallelism() {
@@ -26,11 +28,17 @@ Status ForEachInParallel(size_t count, const std::function<Status(size_t)>& step
       if (!outcomes[index].ok()) next = count;
     }
   };
+  std::atomic<Micros> helpers_time = 0;
+  const auto help = [&] {
+    work();
+    helpers_time += ThreadCpuTime();
+  };
   {
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(count, Parallelism())) helpers.emplace_back(work);
+    while (helpers.size() + 1 < std::min(count, Parallelism())) helpers.emplace_back(help);
     work();
   }
+  CreditCpuTime(helpers_time);
   const auto failure = std::ranges::find(outcomes, false, &Status::ok);
   return failure == outcomes.end() ? Ok() : *failure;
 }

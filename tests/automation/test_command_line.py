@@ -47,3 +47,15 @@ def test_gcloud_moves_a_bucket(shell, bucket):
         *("--delete-from=source-after-transfer", "--no-async"),
     )
     assert ([*bucket.list_blobs()], sink.blob("a").download_as_text()) == ([], "1")
+
+
+def test_gcloud_reads_lineage_and_advice_on_slots(shell, project):
+    project.run("CREATE TABLE a AS SELECT n FROM UNNEST(GENERATE_ARRAY(1, 500000)) AS n")
+    job = project.run("CREATE TABLE b AS FROM a").job["jobReference"]["jobId"]
+    assert job in shell.run("gcloud", "datalineage", "processes", "list", "--location=us")
+    advice = shell.run(
+        *("gcloud", "recommender", "recommendations", "list", "--location=us", "--format=json"),
+        "--recommender=google.bigquery.capacityCommitments.Recommender",
+        f"--project={project.id}",
+    )
+    assert [one["recommenderSubtype"] for one in json.loads(advice)] == ["CREATE_RESERVATION"]

@@ -146,6 +146,30 @@ def test_idle_slots_are_lent(admin, project):
     assert project.rows(HEAVY.format(200))[0][0] > 20_100 * 12_502_500
 
 
+def test_queries_that_never_pause_take_turns_with_others(project, wait_for):
+    """One step of each of these fans a few rows out into many millions."""
+    project.run("CREATE TABLE t AS SELECT n FROM UNNEST(GENERATE_ARRAY(1, 500000)) AS n")
+    query = "SELECT SUM(FARM_FINGERPRINT(FORMAT('%d', k)) & 1)"
+    query += " FROM d.t, UNNEST(GENERATE_ARRAY(n, n + 1999)) AS k"
+    body = {"configuration": {"query": {"query": query}}}
+    ids = [project.call("POST", "jobs", body)["jobReference"]["jobId"] for _ in range(5)]
+
+    def jobs():
+        return [project.call("GET", f"jobs/{one}") for one in ids]
+
+    try:
+        wait_for(
+            lambda: all(int(job["statistics"].get("totalSlotMs", 0)) > 50 for job in jobs()),
+            "each query to have a turn",
+        )
+        assert project.rows("SELECT COUNT(DISTINCT FORMAT('%x', n)) FROM t") == [(500_000,)]
+        assert {job["status"]["state"] for job in jobs()} == {"RUNNING"}
+    finally:
+        for one in ids:
+            project.call("POST", f"jobs/{one}/cancel")
+    wait_for(lambda: all("errorResult" in job["status"] for job in jobs()), "the queries to end")
+
+
 def test_sql_defines_slots_and_views_show_them(timed):
     project, server = timed.project, timed.server
     home, views = f"{project.id}.region-us", "`region-us`.INFORMATION_SCHEMA"

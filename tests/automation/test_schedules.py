@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.server import ApiError
@@ -100,6 +100,20 @@ def test_each_time_runs_once_and_missed_times_run_once_together(timed):
     timed.server.cli("clock", "advance", "300m")
     assert len(timed.runs(config)) == 3
     assert "nextRunTime" not in timed.call("GET", config)
+
+
+def test_a_run_that_falls_due_while_the_server_is_down_happens_once(timed, wait_for):
+    due = (datetime.now(UTC) + timedelta(seconds=2)).replace(microsecond=0)
+    options = {"scheduleOptions": {"startTime": due.isoformat()}}
+    config = timed.create(QUERY, LOG_RUN, destinationDatasetId="d", **options)
+    timed.server.kill()
+    wait_for(lambda: datetime.now(UTC) > due, "the run to fall due")
+    for _ in range(2):
+        timed.server.start()
+        timed.server.cli("clock", "advance", "1s")
+        assert [run["state"] for run in timed.runs(config)] == ["SUCCEEDED"]
+        assert timed.project.rows("SELECT COUNT(*) FROM log") == [(1,)]
+        timed.server.kill()
 
 
 def test_a_crash_amid_a_backfill_repeats_no_run(timed):

@@ -1,5 +1,4 @@
 import json
-import sys
 import textwrap
 import time
 import uuid
@@ -67,8 +66,6 @@ class Site:
 
 @pytest.fixture
 def make_site(start_server, tmp_path, monkeypatch):
-    monkeypatch.setenv("TARN_PYTHON", sys.executable)
-    monkeypatch.setenv("TARN_NODE", "node")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("npm_config_offline", "true")
     monkeypatch.setenv("SERVER_SECRET", "not for functions")

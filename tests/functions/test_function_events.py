@@ -134,7 +134,10 @@ def test_a_crash_amid_uploads_loses_no_event_and_leaves_no_process(site, tmp_pat
     assert len(acknowledged) > 120
     site.wait_until(lambda: not any(map(is_running, column(1))))
     site.server.start()
-    site.wait_until(lambda: acknowledged <= column(0))
+    names = {str(number) for number in range(200)}
+    for name in names - acknowledged:
+        site.upload(name)
+    site.wait_until(lambda: names == column(0))
 
 
 def test_deleting_a_function_drops_its_events_and_files(site):

@@ -11,6 +11,7 @@
 #include "engine/duckdb/errors.h"
 #include "engine/duckdb/query_slots.h"
 #include "engine/duckdb/vectors.h"
+#include "engine/workers.h"
 #include "values/kernel.h"
 
 namespace tarn::engine {
@@ -77,6 +78,7 @@ class CallSite final : public duckdb::FunctionLocalState {
   }
 
   void Evaluate(duckdb::DataChunk& input, Vector& result) {
+    Workers::GiveWay();
     size_t varying = 0;
     size_t last_varying = 0;
     for (size_t i = 0; i < arguments_.size(); ++i) {

@@ -11,6 +11,7 @@
 #include "duckdb/parallel/pipeline.hpp"
 #include "duckdb/planner/operator/logical_extension_operator.hpp"
 #include "engine/duckdb/session.h"
+#include "engine/workers.h"
 
 namespace tarn::engine {
 namespace {
@@ -285,6 +286,7 @@ class PhysicalSubtotals final : public duckdb::PhysicalOperator {
   OperatorResultType Execute(duckdb::ExecutionContext& /*context*/, DataChunk& input,
                              DataChunk& output, duckdb::GlobalOperatorState& /*shared*/,
                              duckdb::OperatorState& state) const override {
+    Workers::GiveWay();  // the engine does not pause while this gives no rows
     return state.Cast<Subtotaller>().Take(input, output);
   }
 

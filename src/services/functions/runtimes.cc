@@ -35,6 +35,8 @@ Environment EnvironmentOf(std::string_view runtime) {
       Format("{}{}", python ? "python=3." : "nodejs=", runtime.substr(runtime.size() - 2))};
   if (python)
     packages.insert(packages.end(), std::begin(kPythonPackages), std::end(kPythonPackages));
+  // `google-cloud-bigquery[pandas]` requires it. conda-forge has none for Python 3.14.
+  if (python && runtime != "python314") packages.emplace_back("pandas-gbq");
   Environment environment = PackageEnvironment(std::string(runtime), packages);
   environment.text.insert(0, "# A runtime of functions, with Google's clients.\n");
   if (!python) environment.finish.assign(std::begin(kNodeCommand), std::end(kNodeCommand));
