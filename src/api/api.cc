@@ -89,6 +89,8 @@ class Api::Impl {
     insert_ids_.Expire(backend_.warehouse.services().clock.Now());
   }
 
+  void BeginShutdown() { WarnServicesOfShutdown(background_); }
+
  private:
   Result<Response> Dispatch(http::Request& request) {
     Call call{backend_, backend_.warehouse.services(), request};
@@ -131,5 +133,7 @@ http::Handlers Api::handlers() { return impl_->Handlers(); }
 void Api::ServeGrpc(http::Descriptor listener) { impl_->grpc().Listen(std::move(listener)); }
 
 void Api::Maintain() { impl_->Maintain(); }
+
+void Api::BeginShutdown() { impl_->BeginShutdown(); }
 
 }  // namespace tarn::api

@@ -26,6 +26,9 @@ class Api {
   void ServeGrpc(http::Descriptor listener);
   // Lets go of abandoned uploads and listings. Call it every minute or so.
   void Maintain();
+  // Call it before requests and jobs are ended, so that the scheduled runs and events that this
+  // cuts off are done again after a restart, and do not count as failed.
+  void BeginShutdown();
 
  private:
   class Impl;

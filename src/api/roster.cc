@@ -67,4 +67,9 @@ void StartServices(services::Background& background) {
   background.Get<services::dataproc::Dataproc>();
 }
 
+void WarnServicesOfShutdown(services::Background& background) {
+  background.Get<services::transfer::Scheduler>().BeginShutdown();
+  background.Get<services::Functions>().BeginShutdown();
+}
+
 }  // namespace tarn::api

@@ -7,5 +7,6 @@ namespace tarn::api {
 
 void AddAllRoutes(Router& router);
 void StartServices(services::Background& background);
+void WarnServicesOfShutdown(services::Background& background);
 
 }  // namespace tarn::api

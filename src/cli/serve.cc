@@ -97,6 +97,7 @@ Status Run(const ServeOptions& options, Ports ports, jobs::Warehouse& warehouse,
   if (options.ephemeral) EphemeralDirectory::RemoveAbandoned();
 
   const Status ended = AwaitEnd(api, services.meta);
+  api.BeginShutdown();
   server->Drain(kDrainTime);
   // After a failed sync, what the kernel has cached may not be on disk. Only the recovery that
   // follows a crash trusts none of it.

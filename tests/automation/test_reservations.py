@@ -183,7 +183,8 @@ def test_sql_defines_slots_and_views_show_them(timed):
     server.cli("clock", "advance", "3m")
     project.run(f"ALTER RESERVATION `{home}.etl` SET OPTIONS (slot_capacity = 200)")
     [(ddl, *row)] = project.rows(
-        f"SELECT ddl, reservation_name, slot_capacity, autoscale.max_slots FROM {views}.RESERVATIONS"
+        f"SELECT ddl, reservation_name, slot_capacity, autoscale.max_slots"
+        f" FROM {views}.RESERVATIONS"
     )
     assert row == ["etl", 200, 50]
     assert project.rows(

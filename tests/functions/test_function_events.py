@@ -140,6 +140,26 @@ def test_a_crash_amid_uploads_loses_no_event_and_leaves_no_process(site, tmp_pat
     site.wait_until(lambda: names == column(0))
 
 
+def test_an_event_that_a_shutdown_makes_fail_is_delivered_again(site):
+    code = """
+        import os, urllib.request
+
+        def main(data, context):
+            print("began")
+            url = os.environ["STORAGE_EMULATOR_HOST"] + "/storage/v1/b/inbox/o"
+            while b'"gate"' not in urllib.request.urlopen(url).read():
+                pass
+            print("done", data["name"])
+    """
+    site.deploy(code, *ON_UPLOAD)
+    site.upload("a")
+    site.wait_for_line("began")
+    site.server.stop()
+    site.server.start()
+    site.upload("gate")
+    site.wait_for_line("done a")
+
+
 def test_deleting_a_function_drops_its_events_and_files(site):
     code = "import time\ndef main(data, context):\n  print('began')\n  time.sleep(300)"
     site.deploy(code, *ON_UPLOAD, "--max-instances", "1")

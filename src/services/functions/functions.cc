@@ -125,6 +125,10 @@ Status Functions::Tick() {
   return Sweep();
 }
 
+void Functions::BeginShutdown() {
+  for (const std::shared_ptr<Pool>& pool : Pools()) pool->KeepFailedEvents();
+}
+
 std::vector<std::shared_ptr<Pool>> Functions::Pools() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<Pool>> pools;

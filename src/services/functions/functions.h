@@ -30,6 +30,8 @@ class Functions final : public Service {
   explicit Functions(Host& host);
   ~Functions() override;
   Status Tick() override;
+  // From now on an event that fails is kept for the next process, as the server may be the cause.
+  void BeginShutdown();
 
   // The name, which cannot be guessed, under which Upload takes one archive in the next hour.
   Result<std::string> ExpectUpload(const catalog::Caller& caller);

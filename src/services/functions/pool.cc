@@ -123,6 +123,7 @@ void Pool::Dispatch(bool warm) {
 
 void Pool::Stop() {
   std::unique_lock lock(mutex_);
+  KeepFailedEvents();
   stopped_ = true;
   std::list<Worker> workers = std::move(workers_);
   const std::deque<Call> calls = std::exchange(calls_, {});
@@ -238,9 +239,10 @@ Result<bool> Pool::Attempt(const Event& event, std::unique_ptr<Instance>& instan
       FunctionLog(services_, current->definition())
           .Failure(Format("The event for {} ended with status {}", object, response->status));
     }
-    if (!stopped_ && !current->definition().retries) return true;
+    if (!keeps_failed_ && !current->definition().retries) return true;
   }
-  if (stopped_ || services_.clock.Now() - IntegerAt(record, "time") < kEventLifetime) return false;
+  if (keeps_failed_ || services_.clock.Now() - IntegerAt(record, "time") < kEventLifetime)
+    return false;
   FunctionLog(services_, current->definition())
       .Failure(Format("Gave up, after a day, on the event for {}", object));
   return true;

@@ -41,6 +41,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   void Submit(FunctionRequest request, Reply reply);
   // Starts what has fallen due and, with `warm`, an instance if there is none.
   void Dispatch(bool warm = false);
+  // From now on no failure erases an event.
+  void KeepFailedEvents() { keeps_failed_ = true; }
   // Ends all instances, and must be called before this goes. Never inside a commit.
   void Stop();
 
@@ -71,6 +73,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   jobs::Services& services_;
   std::atomic<bool> stopped_ = false;
+  std::atomic<bool> keeps_failed_ = false;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::shared_ptr<Revision> revision_;

@@ -25,6 +25,8 @@ class Scheduler final : public Service {
   ~Scheduler() override;
 
   Status Tick() override;
+  // From now on no run starts, and one that fails is left for the next process.
+  void BeginShutdown() { stopping_ = true; }
 
   // Makes or changes a plan. `edit` runs inside the commit, on a resource whose `etag` is empty if
   // it is new.

@@ -102,7 +102,7 @@ def lineage(row):
     row("POST", "/processes", viewer, {}, status=400)
     row = row.under("", process=found["process"].rpartition("/")[2], run="1", event="1")
     route = ""
-    for part in "processes {process} runs {run} lineageEvents {event}".split():
+    for part in ("processes", "{process}", "runs", "{run}", "lineageEvents", "{event}"):
         route += f"/{part}"
         row("GET", route, viewer)
 
