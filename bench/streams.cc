@@ -127,7 +127,7 @@ void Append(const Channel& channel, const std::vector<v1::AppendRowsRequest>& re
   });
   std::string fault;
   for (v1::AppendRowsResponse response; call->Read(&response);) {
-    if (response.has_error()) fault = response.error().message();
+    if (response.has_error()) fault = response.ShortDebugString();
   }
   sending.get();
   Check(call->Finish());

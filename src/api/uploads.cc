@@ -118,7 +118,7 @@ Result<std::shared_ptr<UploadSession>> Revive(const Call& call, const UploadReco
   TARN_CHECK(bytes.status());
   TARN_TRY(const Response opened, record.Replay(call));
   const std::string new_id(opened.headers.Get(kIdHeader));
-  const std::shared_ptr<UploadSession> session = call.backend.uploads.open.Find(new_id);
+  std::shared_ptr<UploadSession> session = call.backend.uploads.open.Find(new_id);
   if (session == nullptr) return NoSuchSession();
   call.backend.uploads.open.Erase(new_id);
   TARN_CHECK(session->record.Erase(call.services));
@@ -137,7 +137,7 @@ Result<std::shared_ptr<UploadSession>> FindSession(const Call& call) {
   UploadSessions& sessions = call.backend.uploads;
   const std::string id = call.Parameter("upload_id");
   const auto in_memory = [&] {
-    const auto session = sessions.open.Find(id);
+    auto session = sessions.open.Find(id);
     return session ? session : sessions.finished.Find(id);
   };
   if (auto session = in_memory()) return session;
