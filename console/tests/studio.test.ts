@@ -12,7 +12,9 @@ scenario("the sample warehouse can be explored and queried", async (visit) => {
   await visit.click("Chart");
   await visit.page.getByRole("img", { name: "revenue by name" }).waitFor();
   await visit.click("Execution");
-  await visit.see("Aggregate");
+  await visit.see("Read 3 of the 12 partitions");
+  await visit.run("SELECT SUM(price) FROM fells.bookings WHERE EXTRACT(DAY FROM arrival) = 1");
+  await visit.see(/Read 12 of the 12 partitions.*EXTRACT/);
 
   await visit.fill("Search the explorer", "book");
   await visit.follow("bookings");

@@ -24,7 +24,8 @@ graph = [
     {"name": "Read tides", "kind": "READ_KIND", "outputCollectionName": ["a"]},
     {"name": "Clean", "kind": "PAR_DO_KIND", "inputCollectionName": ["a"]},
 ]
-report(name="tides", streaming=True, graph=graph, metrics=[{"name": {"name": "dropped"}, "scalar": 7}])
+metrics = [{"name": {"name": "dropped"}, "scalar": 7}]
+report(name="tides", streaming=True, graph=graph, metrics=metrics)
 print("reading the gauge", flush=True)
 while not (folder / "drain").exists():
     time.sleep(0.1)

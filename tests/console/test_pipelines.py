@@ -10,7 +10,8 @@ SELECT * FROM UNNEST([
   STRUCT(1 AS id, 7 AS route, ' Done' AS state, 10 AS km, 1 AS seen),
   (1, 7, 'DONE ', 12, 2), (2, 7, 'done', 3, 1), (3, 8, 'done', 5, 1), (4, 8, 'planned', 9, 1),
   (5, NULL, 'done', 4, 1)]);
-CREATE TABLE routes AS SELECT 7 AS id, 'Ridge' AS title, 'open' AS state UNION ALL SELECT 8, 'Shore', 'shut'
+CREATE TABLE routes AS
+SELECT 7 AS id, 'Ridge' AS title, 'open' AS state UNION ALL SELECT 8, 'Shore', 'shut'
 """
 
 

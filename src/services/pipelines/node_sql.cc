@@ -49,7 +49,7 @@ Result<std::string> SourceQuery(const JsonObject& source) {
     return QuerySql(query);
   }
   TARN_TRY(const std::string table, TableSql(StringAt(source, "table")));
-  const std::string all = "SELECT * FROM " + table;
+  std::string all = "SELECT * FROM " + table;
   if (StringAt(source, "filter").empty()) return all;
   TARN_TRY(const std::string filter, ExpressionSql(StringAt(source, "filter")));
   return Format("{} WHERE {}", all, filter);

@@ -167,7 +167,7 @@ Result<std::vector<Node>> ReadNodes(const JsonObject& pipeline) {
   return NodeReader().ReadAll(nodes);
 }
 
-Error InNode(std::string_view name, Error error) {
+Error InNode(std::string_view name, const Error& error) {
   return MakeError(error.reason, "Node \"{}\": {}", name, error.message);
 }
 

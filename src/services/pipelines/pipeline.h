@@ -26,6 +26,6 @@ struct Node {
 Result<std::vector<Node>> ReadNodes(const JsonObject& pipeline);
 
 // `error`, said of the node with this name.
-Error InNode(std::string_view name, Error error);
+Error InNode(std::string_view name, const Error& error);
 
 }  // namespace tarn::services::pipelines

@@ -105,7 +105,7 @@ Result<std::string> Repositories::Commit(std::string_view name, const JsonObject
       RefuseUnknown(request, "commit", "name commitMetadata fileOperations requiredHeadCommitSha"));
   TARN_TRY(const std::string required, GetString(request, "requiredHeadCommitSha"));
   TARN_TRY(JsonObject entry, LogEntry(request));
-  const std::string commit = RandomHex(40);
+  std::string commit = RandomHex(40);
   TARN_CHECK(services_.meta.Commit([&](storage::WriteBatch& batch) -> Status {
     TARN_TRY(const ResourcePtr current, registry_.Get(caller_, kRepositoryKind, name, "commit"));
     if (!required.empty() && required != StringAt(current->internal, "head"))
