@@ -87,7 +87,7 @@ Result<std::shared_ptr<const Routine>> BindRemote(const Context& context,
   if (const JsonObject& given = ObjectAt(options, "userDefinedContext"); !given.empty()) {
     common["userDefinedContext"] = given;
   }
-  const auto bound = std::make_shared<Routine>(*routine);
+  auto bound = std::make_shared<Routine>(*routine);
   bound->remote->bound = std::make_shared<const RemoteTarget>(
       context.services.remote_endpoints, context.cancellation, routine->name, std::move(account),
       std::string(StringAt(options, "endpoint")), std::move(common),
