@@ -1,6 +1,6 @@
 -- Parcels
--- A carrier's parcels and their scans at depots. These queries were written after all tuning, and
--- none has led to a change.
+-- A carrier's parcels and their scans at depots. Nothing is tuned to these queries: they are a
+-- check on the other workloads.
 
 -- table parcels
 CREATE TABLE d.parcels (

@@ -39,10 +39,11 @@ void BucketWriter::Extend(Tail& tail, size_t words) {
   const size_t header = manager_.GetBlockAllocSize() - manager_.GetBlockSize();
   const size_t usual =
       std::min(kSmallestBlock << std::min<size_t>(tail.blocks.size(), 16), largest_block_);
-  const size_t bytes = std::max(usual - header, words * sizeof(Word));
-  tail.pin = manager_.Allocate(duckdb::MemoryTag::HASH_TABLE, bytes, /*can_destroy=*/false);
+  const size_t room = std::max((usual - header) / sizeof(Word), words);
+  tail.pin =
+      manager_.Allocate(duckdb::MemoryTag::HASH_TABLE, room * sizeof(Word), /*can_destroy=*/false);
   tail.cursor = reinterpret_cast<Word*>(tail.pin.Ptr());
-  tail.end = tail.cursor + bytes / sizeof(Word);
+  tail.end = tail.cursor + room;
 }
 
 size_t Buckets::CountFor(size_t rows) { return std::clamp<size_t>(rows / 32'768, 16, 256); }
