@@ -8,7 +8,7 @@ target_link_libraries(tarn_bench PRIVATE tarn_base crypto curl duckdb)
 # Its headers call into whichever of Abseil's many libraries the optimiser leaves them needing.
 file(GLOB abseil ${CMAKE_PREFIX_PATH}/lib/libabsl_*.so)
 target_link_libraries(tarn_bench PRIVATE google_cloud_cpp_bigquery_protos grpc++ grpc gpr protobuf
-                                         ${abseil})
+                                         -l:libgoogle_cloud_cpp_rpc_status_protos.so.3 ${abseil})
 target_include_directories(tarn_bench SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/src/api/grpc)
 foreach(workload Bookings Taxi Visits Parcels Tpch Functions)
   string(TOLOWER ${workload} file)
