@@ -10,19 +10,25 @@ LARGEST = "99999999999999999999999999999.999999999"
 VALUES = {
     "ints": "[0, 1, -1, 2, 7, -7, 63, 1000000007, NULL]",
     "extremes": "[9223372036854775807, -9223372036854775808, 9007199254740993, 0, -1, NULL]",
-    "floats": "[0, -0.0, 0.5, -0.5, 1.5, 2.5, -2.675, 0.49999999999999994, 1.005, 0.125, 1e10, NULL,"
+    "floats": "[0, -0.0, 0.5, -0.5, 1.5, 2.5, -2.675, 0.49999999999999994, "
+    "1.005, 0.125, 1e10, NULL,"
     " CAST('nan' AS FLOAT64), CAST('inf' AS FLOAT64), CAST('-inf' AS FLOAT64)]",
     "numerics": "ARRAY<NUMERIC>[0, 1, -3, 0.5, -2.5, 0.000000001, 1.999999999, 2000000001,"
     " NUMERIC '123456.123456785', NULL]",
     "wide": f"[NUMERIC '{LARGEST}', NUMERIC '-{LARGEST}', NUMERIC '0.000000001', 100]",
-    "texts": r"""['', 'a', 'ab', 'aXbXc', 'X', ' \t a\u00a0', 'é😀z', '😀', 'a\nb\n', '%', 'a_', '.',"""
+    "texts": r"""['', 'a', 'ab', 'aXbXc', 'X', ' \t a\u00a0', 'é😀z', '😀', """
+    r"""'a\nb\n', '%', 'a_', '.',"""
     r""" "it's ${x} --", NULL]""",
     "spelt": "['12', '-7', '007', '1.5', '-0.25', 'soup', '', '2024-02-29x', NULL]",
-    "moments": "ARRAY<DATETIME>['0003-03-01', '1582-10-10 01:02:03.000004', '1969-12-31 23:59:59.5',"
-    " '2020-12-31 12:00:00', '2021-01-03', '2024-01-31 23:30:00', '2024-02-29', '9990-01-01', NULL]",
-    "instants": "ARRAY<TIMESTAMP>['1970-01-01', '2024-03-31 00:59:59.999999', '2024-03-31 01:00:00',"
+    "moments": "ARRAY<DATETIME>['0003-03-01', '1582-10-10 01:02:03.000004', "
+    "'1969-12-31 23:59:59.5',"
+    " '2020-12-31 12:00:00', '2021-01-03', '2024-01-31 23:30:00', '2024-02-29', "
+    "'9990-01-01', NULL]",
+    "instants": "ARRAY<TIMESTAMP>['1970-01-01', '2024-03-31 00:59:59.999999', "
+    "'2024-03-31 01:00:00',"
     " '2024-10-27 00:59:59', '2024-10-27 01:00:00', '2011-12-30 10:00:00', '2049-12-31', NULL]",
-    "documents": r"""['{"a": {"b": "x\\u00e9\\n"}, "l": [1, true]}', '{"a": {"b": -12}, "l": {}}',"""
+    "documents": r"""['{"a": {"b": "x\\u00e9\\n"}, "l": [1, true]}', '{"a": """
+    r"""{"b": -12}, "l": {}}',"""
     r""" '{"a": {"b": null}}', '{"a": {"b": [1]}, "A": 2}', '[]', '"s"', ' 7 ', NULL]""",
     "lists": "[STRUCT([3, 1, 2] AS l), STRUCT([]), STRUCT([7]), STRUCT([2, 2, 0])]",
 }
@@ -74,7 +80,8 @@ SCALARS = [
         "numerics",
         "a + b; a - b; a * b; IF(ABS(b) < 0.1 AND a > 9, 0, a / NULLIF(b, 0)); "
         "SAFE_DIVIDE(MOD(a, 1000), b); MOD(a, NULLIF(b, 0)); SIGN(a); FLOOR(a); CEIL(a); ROUND(a); "
-        "ROUND(a, 8); TRUNC(a); TRUNC(a, 3); CAST(a AS INT64); CAST(a AS FLOAT64); CAST(a AS STRING)",
+        "ROUND(a, 8); TRUNC(a); TRUNC(a, 3); CAST(a AS INT64); CAST(a AS "
+        "FLOAT64); CAST(a AS STRING)",
     ),
     ("wide", "wide", "-a; ABS(a); a - a; TRUNC(a, 2); CAST(a AS STRING); SAFE_CAST(a AS INT64)"),
     (
@@ -94,7 +101,8 @@ SCALARS = [
         "texts",
         "ints",
         "SUBSTR(a, b); SUBSTR(a, b, 2); SUBSTR(a, -2, ABS(b)); SUBSTR(CAST(a AS BYTES), b, 3); "
-        "LEFT(a, ABS(b)); RIGHT(a, ABS(b)); LPAD(a, MOD(ABS(b), 9), 'é.'); RPAD(a, MOD(ABS(b), 9)); "
+        "LEFT(a, ABS(b)); RIGHT(a, ABS(b)); LPAD(a, MOD(ABS(b), 9), 'é.'); "
+        "RPAD(a, MOD(ABS(b), 9)); "
         "REPEAT(a, MOD(ABS(b), 3))",
     ),
     (
@@ -129,7 +137,8 @@ SCALARS = [
             [
                 each("DATETIME_ADD(a, INTERVAL MOD(b, 8) {})", CLOCK + STEPS[:-1]),
                 each("DATE_SUB(DATE(a), INTERVAL MOD(b, 2) {})", STEPS),
-                "TIME_ADD(TIME(a), INTERVAL b MINUTE); TIMESTAMP_SUB(TIMESTAMP(a), INTERVAL b MILLISECOND)",
+                "TIME_ADD(TIME(a), INTERVAL b MINUTE); "
+                "TIMESTAMP_SUB(TIMESTAMP(a), INTERVAL b MILLISECOND)",
                 "DATE(a) + MOD(b, 99); DATE(a) - MOD(b, 99); DATE_FROM_UNIX_DATE(MOD(b, 99))",
                 each("TIMESTAMP_{}(b)", ["SECONDS", "MILLIS", "MICROS"]),
             ]
@@ -140,7 +149,8 @@ SCALARS = [
         "lists",
         each("DATETIME(a, '{}')", ["Europe/Oslo", "Pacific/Apia", "-03:30"])
         + "; EXTRACT(HOUR FROM a AT TIME ZONE 'Asia/Kathmandu'); DATE(a, 'America/Lima'); "
-        "FORMAT_TIMESTAMP('%F %T', a, 'Europe/Oslo'); FORMAT_DATE('%a %A %b %B é%y%j Q%Q', DATE(a)); "
+        "FORMAT_TIMESTAMP('%F %T', a, 'Europe/Oslo'); FORMAT_DATE('%a %A %b %B "
+        "é%y%j Q%Q', DATE(a)); "
         r"""FORMAT_DATETIME('%Y-%m-%d \'%H\' $0 %M:%S', DATETIME(a)); FORMAT_TIMESTAMP('x', a)""",
     ),
     (
@@ -155,7 +165,8 @@ SCALARS = [
         "a.l[SAFE_OFFSET(b)]; a.l[SAFE_ORDINAL(b)]; ARRAY_LENGTH(a.l); ARRAY_REVERSE(a.l); "
         "(a.l || [5])[OFFSET(0)]; ARRAY_FIRST(a.l || [b]); ARRAY_LAST([b] || a.l); STRUCT(b, a); "
         "b IN UNNEST(a.l); (SELECT SUM(e) FROM UNNEST(a.l) AS e WHERE e > b); "
-        "EXISTS(SELECT 1 FROM UNNEST(a.l) AS e WHERE e = b); ARRAY(SELECT e + 1 FROM UNNEST(a.l) AS e); "
+        "EXISTS(SELECT 1 FROM UNNEST(a.l) AS e WHERE e = b); ARRAY(SELECT e + 1 "
+        "FROM UNNEST(a.l) AS e); "
         "ARRAY(SELECT e FROM UNNEST(a.l) AS e ORDER BY e DESC LIMIT 2); "
         "(SELECT COUNT(*) FROM UNNEST(a.l))",
     ),
