@@ -53,7 +53,7 @@ Status Run(jobs::Services& services, ChildProcess::Command command, const Driver
     output.Flush();
   }
   output.Flush();
-  const Status outcome = driver->Wait();
+  Status outcome = driver->Wait();
   if (!outcome.Is(Reason::kInvalid)) return outcome;
   return Invalid("{}. The driver's output is in {}.*", Split(outcome.error().message, '\n').front(),
                  run.output_uri);

@@ -87,7 +87,7 @@ Status RunStep(const Environment& environment, const ChildProcess::Command& comm
 Status RunInstaller(const Environment& environment, const std::string& file,
                     const std::atomic<bool>& cancelled, const Printer& print) {
   TARN_TRY(const std::string installer, FindInstaller(environment));
-  const std::string prefix = PrefixOf(environment);
+  std::string prefix = PrefixOf(environment);
   ChildProcess::Command command{
       {installer, "env", "create", "--yes", "--prefix", prefix, "--file", file}, ServerVariables()};
   TARN_CHECK(RunStep(environment, command, cancelled, print));
@@ -115,7 +115,7 @@ std::optional<std::string> InstalledPrefix(const Environment& environment) {
 
 Result<std::string> Install(const Environment& environment, const std::atomic<bool>& cancelled,
                             const Printer& print) {
-  const std::string prefix = PrefixOf(environment);
+  std::string prefix = PrefixOf(environment);
   if (InstalledPrefix(environment)) return prefix;
   Turn turn;
   TARN_CHECK(turn.Await(environment, cancelled));
@@ -124,7 +124,7 @@ Result<std::string> Install(const Environment& environment, const std::atomic<bo
   RemoveWorkFolder(prefix);  // what an interrupted installation left
   const std::string file = prefix + ".yml";
   TARN_CHECK(WriteWorkFile(file, environment.text));
-  const Status installed = RunInstaller(environment, file, cancelled, print);
+  Status installed = RunInstaller(environment, file, cancelled, print);
   unlink(file.c_str());
   if (!installed.ok()) {
     RemoveWorkFolder(prefix);
