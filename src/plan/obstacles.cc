@@ -101,7 +101,7 @@ class Inspector {
       return {"FUNCTION",
               Format("The filter wraps {} in {}, which hides its range. Compare the column "
                      "itself with a constant.",
-                     subject_, Operation(Innermost(*operand)))};
+                     subject_, Operation(*Innermost(&*operand)))};
     }
     return {"NOT_CONSTANT",
             Format("The filter compares {} with a value that is not known when the query is "
@@ -110,13 +110,12 @@ class Inspector {
   }
 
   // The first operation, going out from the key, that pruning cannot see through.
-  const sql::Expr& Innermost(const sql::Expr& opaque) const {
+  const sql::Expr* Innermost(const sql::Expr* opaque) const {
     const sql::Expr* inner = nullptr;
-    sql::ForEachChild(opaque, {.expr = [&](const ExprPtr& child) {
-                        if (Mentions(child) && !MonotoneColumn(child.get(), reach_))
-                          inner = child.get();
-                      }});
-    return inner != nullptr ? Innermost(*inner) : opaque;
+    sql::ForEachChild(*opaque, {.expr = [&](const ExprPtr& child) {
+      if (Mentions(child) && !MonotoneColumn(child.get(), reach_)) inner = child.get();
+    }});
+    return inner != nullptr ? Innermost(inner) : opaque;
   }
 
   const KeyColumn& key_;

@@ -7,6 +7,7 @@
 namespace tarn::storage {
 namespace {
 
+constexpr int kFormatNumber = 2;
 constexpr std::string_view kFormatFile = "FORMAT";
 constexpr std::string_view kFormatPrefix = "tarn ";
 
@@ -20,12 +21,18 @@ Result<int> Lock(const std::string& path) {
                    "The data directory {} is in use by another Tarn process", path);
 }
 
-Status CheckFormat(const std::string& path, std::string_view text) {
+Status WriteFormat(FileSystem& files, const std::string& path) {
+  return ReplaceFile(files, Format("{}/{}", path, kFormatFile),
+                     Format("{}{}\n", kFormatPrefix, kFormatNumber));
+}
+
+// Older records are read as they are. The number goes up before any newer one is written.
+Status AdoptFormat(FileSystem& files, const std::string& path, std::string_view text) {
   const std::optional<int64_t> number =
       text.starts_with(kFormatPrefix) ? ParseInteger(TrimSpace(text.substr(kFormatPrefix.size())))
                                       : std::nullopt;
   if (!number) return MakeError(Reason::kDataLoss, "{}/{} is damaged", path, kFormatFile);
-  if (*number <= kFormatNumber) return Ok();
+  if (*number <= kFormatNumber) return *number == kFormatNumber ? Ok() : WriteFormat(files, path);
   return Invalid(
       "The data directory {} has format {}, and this Tarn reads up to format {}: use a "
       "newer Tarn",
@@ -42,8 +49,7 @@ Status Initialise(FileSystem& files, const std::string& path) {
         path, name);
   }
   TARN_CHECK(files.SyncFolder(path + "/.."));
-  return ReplaceFile(files, Format("{}/{}", path, kFormatFile),
-                     Format("{}{}\n", kFormatPrefix, kFormatNumber));
+  return WriteFormat(files, path);
 }
 
 Status Empty(FileSystem& files, const std::string& folder) {
@@ -71,7 +77,7 @@ Result<std::unique_ptr<DataDirectory>> DataDirectory::Open(FileSystem& files, st
     return directory;
   }
   TARN_CHECK(format.status());
-  TARN_CHECK(CheckFormat(directory->path(), *format));
+  TARN_CHECK(AdoptFormat(files, directory->path(), *format));
   TARN_CHECK(Empty(files, directory->path() + "/tmp"));
   return directory;
 }

@@ -11,13 +11,11 @@
 
 namespace tarn::storage {
 
-inline constexpr int kFormatNumber = 1;
-
 // Held by one process at a time, until this goes.
 class DataDirectory {
  public:
   // Makes the directory if need be. Fails clearly if another process holds it, if its format is
-  // newer, or if it holds other files and no format number.
+  // newer, or if it holds other files and no format number. An older one gets today's number.
   static Result<std::unique_ptr<DataDirectory>> Open(FileSystem& files, std::string path);
   ~DataDirectory();
 

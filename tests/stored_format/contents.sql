@@ -14,3 +14,6 @@ CREATE TABLE kept.copy CLONE kept.large;
 DELETE kept.large WHERE id < 10;
 ALTER TABLE kept.large ADD COLUMN later STRING;
 CREATE VIEW kept.total AS SELECT COUNT(*) AS count, SUM(id) AS sum FROM kept.large;
+-- From format 2 on.
+CREATE TABLE kept.tracked OPTIONS (enable_change_history = TRUE) AS SELECT 1 AS n;
+UPDATE kept.tracked SET n = 2 WHERE TRUE;

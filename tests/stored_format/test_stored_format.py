@@ -37,3 +37,4 @@ def test_an_older_directory_opens(archive, tmp_path):
     finally:
         server.stop()
     server.cli("check")
+    assert (tmp_path / "FORMAT").read_text() == "tarn 2\n"

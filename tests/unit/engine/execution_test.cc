@@ -221,11 +221,13 @@ TEST(Workers, ShareTheirTimeByWeight) {
   std::atomic<int> budget = 600;
   std::array<std::atomic<bool>, 2> running{};
   std::array<BusyWork, 2> works{BusyWork(budget), BusyWork(budget)};
+  std::array<Share, 2> shares;
+  shares[1].Set(4, 1);
   {
     std::vector<std::jthread> callers;
     for (size_t i = 0; i < works.size(); ++i) {
       works[i].has_company = [&, i] { return (running[i] = true) && running[1 - i]; };
-      callers.emplace_back([&, i] { workers.Run(works[i], i == 0 ? 1.0 : 4.0, nullptr); });
+      callers.emplace_back([&, i] { workers.Run(works[i], shares[i], nullptr); });
     }
   }
   EXPECT_GT(works[1].tasks_run, 2 * works[0].tasks_run);
