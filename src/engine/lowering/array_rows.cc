@@ -3,6 +3,7 @@
 // for all rows whose arrays it takes as equal.
 #include <algorithm>
 
+#include "engine/lowering/comparisons.h"
 #include "engine/lowering/lowerer.h"
 #include "engine/lowering/support_kernels.h"
 #include "sql/tree_walk.h"
@@ -299,7 +300,11 @@ Term Lowerer::ReduceRows(ArrayRows rows, const sql::AggregateCall& call) {
     const std::shared_ptr<const void> unowned(std::shared_ptr<void>(), kernel);
     return slots_.Call(AggregateElements, values, type, {.safe = call.safe, .bound = unowned});
   }
-  const std::string sql = Format("list_aggregate({}, '{}')", values.sql, call.function->native);
+  const auto apply = [&](const Term& list) {
+    return Format("list_aggregate({}, '{}')", list.sql, call.function->native);
+  };
+  if (name == "ANY_VALUE") return KeepExactly(slots_, values, type, apply);
+  const std::string sql = apply(values);
   if (name == "SUM") return NarrowSum(sql, call.safe);
   return {call.function->native == "count" ? Format("coalesce({}, 0)", sql) : sql, type};
 }

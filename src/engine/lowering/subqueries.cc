@@ -71,6 +71,15 @@ bool QueryMayFail(const sql::RelationPtr& query) {
   return found;
 }
 
+// `column` in the only row of `rows`. The engine takes that with an aggregate of its own.
+Term ValueOf(Slots& slots, Select rows, const Term& column, const Type& type) {
+  return KeepExactly(slots, column, type, [&](const Term& kept) {
+    const Name name = kept.column ? *kept.column : slots.NewName();
+    if (!kept.column) rows.Compute(name, kept.sql);
+    return "(" + std::move(rows).Render({{name}}) + ")";
+  });
+}
+
 }  // namespace
 
 bool NeedsSubquery(const sql::ExprPtr& expr) {
@@ -113,7 +122,7 @@ Term Lowerer::ScalarSubquery(const sql::RelationPtr& query, const Type& type) {
   Select rows = Relation(query);
   const Term value = ColumnOf(query->columns[0].id);
   if (HasAtMostOneRow(*query)) {
-    return Term("(" + std::move(rows).Render({{*value.column}}) + ")", type).Bounded(value.bound);
+    return ValueOf(slots_, std::move(rows), value, type).Bounded(value.bound);
   }
   const Term first = KeepExactly(slots_, value, type,
                                  [](const Term& kept) { return Format("first({})", kept.sql); });
@@ -121,7 +130,7 @@ Term Lowerer::ScalarSubquery(const sql::RelationPtr& query, const Type& type) {
   const Name name = slots_.NewName();
   rows.TakeOrder();
   rows.Group("", {{name, both.sql}});
-  const Term subquery("(" + std::move(rows).Render({{name}}) + ")", both.type);
+  const Term subquery = ValueOf(slots_, std::move(rows), Term::Of(name, both.type), both.type);
   return slots_.Call(OnlyRow, subquery, type).Bounded(value.bound);
 }
 
@@ -132,7 +141,8 @@ Term Lowerer::ArraySubquery(const sql::RelationPtr& query) {
   const Name name = slots_.NewName();
   const std::string order = OrderSql(rows.TakeOrder());
   rows.Group("", {{name, Format("list({}{})", value.sql, order)}});
-  return {"(" + std::move(rows).Render({{name}}) + ")", Type::Array(value.type)};
+  const Type type = Type::Array(value.type);
+  return ValueOf(slots_, std::move(rows), Term::Of(name, type), type);
 }
 
 Term Lowerer::InSubquery(Term value, const sql::RelationPtr& query, Use use) {
