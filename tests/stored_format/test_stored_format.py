@@ -28,6 +28,8 @@ def test_an_older_directory_opens(archive, tmp_path):
     try:
         assert first_row("SELECT * FROM kept.total") == ["1990", str(sum(range(10, 2000)))]
         assert first_row("SELECT COUNT(*) FROM kept.copy") == ["2000"]
+        if archive.name != "format-1.tar.gz":
+            assert first_row("SELECT n FROM kept.tracked") == ["2"]
         for table, more in [("small", {}), ("large WHERE id = 1500", {"id": 1500, "later": None})]:
             text, place = first_row(
                 "SELECT TO_JSON_STRING((SELECT AS STRUCT r.* EXCEPT (place))), ST_ASTEXT(place) "
