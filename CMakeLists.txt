@@ -10,9 +10,9 @@ set(CMAKE_CXX_COMPILER_LAUNCHER ccache)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
 # These two are built with Clang, which has libFuzzer. Its older mangling is that of GCC's libraries.
-set(sanitized "-gline-tables-only -DNDEBUG -w -fclang-abi-compat=17 -fno-sanitize-recover=all")
-set(CMAKE_CXX_FLAGS_SANITIZE "${sanitized} -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function")
-set(CMAKE_CXX_FLAGS_SANITIZE-THREADS "${sanitized} -O0 -fsanitize=thread")
+set(sanitized "-O0 -gline-tables-only -DNDEBUG -w -fclang-abi-compat=17 -fno-sanitize-recover=all")
+set(CMAKE_CXX_FLAGS_SANITIZE "${sanitized} -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function")
+set(CMAKE_CXX_FLAGS_SANITIZE-THREADS "${sanitized} -fsanitize=thread")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> qcsT <TARGET> <OBJECTS>")  # thin archives

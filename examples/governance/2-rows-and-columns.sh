@@ -35,4 +35,4 @@ as $nurse 'The nurse reads the table' ask 'SELECT *, SESSION_USER() AS asker FRO
 as $inspector 'The inspector reads the totals' ask 'SELECT * FROM figures.wards ORDER BY ward'
 as $inspector 'The inspector reads the table' ask 'SELECT ward FROM clinic.visits'
 as $owner 'The owner reads the contacts' ask 'SELECT contact FROM clinic.visits'
-as $owner 'Why the nurse may read' tarn explain-access $nurse "$project.clinic.visits"
+as $owner 'Why the nurse may read' tarn explain-access $nurse clinic.visits --project "$project"

@@ -59,7 +59,7 @@ class Arguments final : public fuzz::SampleEnvironment {
 
   using SampleEnvironment::FindParameter;
   std::optional<Value> FindParameter(std::string_view name) override {
-    if (name == "x") return Value::Bytes(input_);
+    if (name == "x") return Value::OfText(TypeKind::kBytes, input_);
     std::string text;
     AppendRepairedUtf8(
         text, name == "a" ? first_ : input_.substr(std::min(first_.size() + 1, input_.size())));

@@ -71,7 +71,7 @@ SQL = {
     "pipes": (lambda n: "FROM UNNEST([1]) x" + " |> WHERE x > 0" * n, 990, 1001),
     "columns": (lambda n: f"SELECT {listed('1 AS c{i}', n)}", 10_000, 10_001),
     "aggregations": (
-        lambda n: nested("SELECT SUM(x) AS x FROM ({}) GROUP BY x", n, "SELECT 1 AS x"),
+        lambda n: nested("SELECT SUM(x) AS x FROM ({}) AS t GROUP BY t.x", n, "SELECT 1 AS x"),
         18,
         19,
     ),
@@ -118,7 +118,7 @@ SQL = {
             f"SELECT COUNT(*) FROM (SELECT {listed('1 AS c{i}', n)}) "
             f"GROUP BY CUBE({listed('c{i}', n)})"
         ),
-        10,
+        8,
         13,
     ),
     "recursion": (

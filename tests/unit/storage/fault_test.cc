@@ -87,7 +87,7 @@ void RunWorkload(const Store& store, Expectation& expected) {
     const Status done = action.run(store);
     if (done.ok()) {
       expected.acknowledged = expected.attempted;
-    } else if (done.error().message.find("until it is restarted") != std::string::npos) {
+    } else if (done.error().message.find("until it has restarted") != std::string::npos) {
       EXPECT_FALSE(store.Insert("t", {11}, false).ok()) << "acknowledged after a failed sync";
       return;
     }
