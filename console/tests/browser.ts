@@ -93,12 +93,8 @@ export class Visit {
   /** Clears first: Chromium would style text that replaces a selection, which the policy refuses. */
   async fill(label: string, text: string) {
     const field = this.page.getByLabel(label, { exact: true }).last();
-    await field.clear();
-    if ((await field.getAttribute("contenteditable")) === "true") {
-      // Chromium carries a replaced text's colour over as an inline style, which the policy blocks.
-      await field.press("ControlOrMeta+a");
-      await field.press("Backspace");
-    }
+    await field.press("ControlOrMeta+a");
+    await field.press("Backspace");
     await field.fill(text);
   }
 

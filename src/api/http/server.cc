@@ -192,12 +192,14 @@ class Server::Impl {
     }
     if (wants == Wants::kDeferral) return Defer(client);
     if (wants == Wants::kClose) return Dismiss(client);
+    const int socket = client.connection.socket();
     const Micros now = SteadyNow();
+    // The next worker reads this first, which orders all that this one did before its own work.
     client.deadline = wants == Wants::kRequest ? now + kIdleTimeout
                       : previous > now         ? std::min(previous, now + kHeadTimeout)
                                                : now + kHeadTimeout;
     if (site_.draining) return Dismiss(client);
-    Arm(epoll_.get(), EPOLL_CTL_MOD, client.connection.socket(), EPOLLIN, &client);
+    Arm(epoll_.get(), EPOLL_CTL_MOD, socket, EPOLLIN, &client);
   }
 
   void Defer(Client& client) {
