@@ -59,7 +59,9 @@ class Alarm {
 
   void Ring() {
     if (Client* client = client_.exchange(nullptr)) {
-      Arm(epoll_, EPOLL_CTL_MOD, client->connection.socket(), EPOLLOUT, client);
+      const int socket = client->connection.socket();
+      client->deadline = 0;  // hands it over, as at the end of Serve
+      Arm(epoll_, EPOLL_CTL_MOD, socket, EPOLLOUT, client);
     }
   }
   bool rung() const { return client_ == nullptr; }

@@ -79,8 +79,10 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::Start(const Command& command
   }
   if (launch.failure == 0) {
     std::vector<char> stack(256 << 10);
+    // The thread sanitizer cannot follow a child that shares memory.
+    constexpr int kSharing = __has_feature(thread_sanitizer) ? 0 : CLONE_VM;
     child->pid_ =
-        clone(Become, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+        clone(Become, stack.data() + stack.size(), kSharing | CLONE_VFORK | SIGCHLD, &launch);
     if (child->pid_ < 0) launch.failure = errno;
   }
   for (const int descriptor : launch.descriptors) close(descriptor);
