@@ -1,9 +1,11 @@
-# One libFuzzer program for each source here. tools/fuzz.sh runs them.
-tarn_sources(sources)
-foreach(source ${sources})
-  cmake_path(GET source STEM name)
-  tarn_program(${name} SOURCES ${source}
-               LAYERS base values formats storage catalog sql plan engine jobs services api)
-  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
-endforeach()
+# The libFuzzer programs that tools/fuzz.sh runs, each with the layers that it needs.
+function(tarn_fuzzer name)
+  tarn_program(${name}_fuzz SOURCES ${name}_fuzz.cc LAYERS base values formats ${ARGN})
+  target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(${name}_fuzz PROPERTIES EXCLUDE_FROM_ALL ON)
+endfunction()
+
+tarn_fuzzer(file)
+tarn_fuzzer(sql storage catalog sql)
+tarn_fuzzer(value storage catalog sql)
+tarn_fuzzer(request storage catalog sql plan engine jobs services api)
